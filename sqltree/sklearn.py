@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from sqltree.arrays import Floats
 from sqltree.data import frames
 from sqltree.errors import SQLTreeError
 from sqltree.fitting import fit
@@ -65,7 +66,7 @@ class _SQLTree(BaseEstimator):  # type: ignore[misc]
         return tags
 
     @property
-    def feature_importances_(self) -> NDArray[np.float64]:
+    def feature_importances_(self) -> Floats:
         """Each input column's share of the tree's gain."""
         check_is_fitted(self)
         importances = self.tree_.importances().set_index("feature")["importance"]
@@ -134,7 +135,7 @@ class SQLTreeClassifier(ClassifierMixin, _SQLTree):  # type: ignore[misc]
         rows = self._rows(X)
         return np.asarray(self.tree_.predict(rows), dtype=self.classes_.dtype)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`. A class whose rows all had no weight has probability 0."""
         rows = self._rows(X)
         shares = np.zeros((len(rows), len(self.classes_)))
@@ -156,7 +157,7 @@ class SQLTreeRegressor(RegressorMixin, _SQLTree):  # type: ignore[misc]
         """Grow and prune the tree. `sample_weight` counts rows: a weight of 2 is the row written twice."""
         return self._fit(X, _target(self, y, dtype=float), sample_weight, "regression")
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
+    def predict(self, X: Any) -> Floats:
         rows = self._rows(X)
         return np.asarray(self.tree_.predict(rows), dtype=float)
 

@@ -3,14 +3,15 @@
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+
+from sqltree.arrays import Floats, Ints
 
 TAIL_GROWTH = 1.16
 """Towards either end, each bin's edge leaves this many times fewer rows outside it than the edge before."""
 THINNEST_TAIL = 2**-16
 
 
-def tail_fine_bins(weights: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+def tail_fine_bins(weights: Floats, count: int) -> Ints:
     """The index of the last value of each bin but the last: bins of equal weight, and finer ones in the tails."""
     if len(weights) <= count:
         return np.arange(len(weights) - 1)
@@ -25,20 +26,20 @@ def tail_fine_bins(weights: NDArray[np.float64], count: int) -> NDArray[np.intp]
     return ends
 
 
-def equal_bins(weights: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+def equal_bins(weights: Floats, count: int) -> Ints:
     """The same for CHAID's rule: a value goes to bin ceil(count * share of the weight up to and with it)."""
     bins = np.ceil(count * np.cumsum(weights) / weights.sum() - 1e-8)
     return np.flatnonzero(np.diff(bins))
 
 
-def _ends(share: NDArray[np.float64], quantiles: NDArray[np.float64]) -> NDArray[np.intp]:
+def _ends(share: Floats, quantiles: Floats) -> Ints:
     """The gap between values that lies nearest to each quantile."""
     gaps = share[:-1]
     return np.unique(np.searchsorted((gaps[1:] + gaps[:-1]) / 2, quantiles))
 
 
 @cache
-def _quantiles(count: int) -> NDArray[np.float64]:
+def _quantiles(count: int) -> Floats:
     """The shares of the weight at which `count` bins end. The tails get up to a fifth of the bins each."""
     in_tail = count // 5
     if not in_tail:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb_files import TYPE_NAMES, replacing, unless_among
-from sqltree.engines.duckdb_layout import MISSING
+from sqltree.engines.duckdb.files import TYPE_NAMES, replacing, unless_among
+from sqltree.engines.duckdb.layout import MISSING
 from sqltree.engines.syntax import column, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind

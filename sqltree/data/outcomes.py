@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.data.codebooks import is_id
 from sqltree.data.examples import Examples
 from sqltree.data.tallies import count_distinct, tally
@@ -20,7 +19,7 @@ MAX_CLASSES = 2000
 @dataclass(frozen=True)
 class Classes:
     values: pa.Array
-    weights: NDArray[np.float64]
+    weights: Floats
 
 
 @dataclass(frozen=True)

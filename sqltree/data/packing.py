@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Ints
 from sqltree.engines.syntax import sql
 
 WORD_BITS = 62
@@ -63,7 +63,7 @@ class Layout:
         return sum((self.sizes[feature] - 1).bit_length() for feature in features)
 
     @cached_property
-    def offsets(self) -> NDArray[np.int64]:
+    def offsets(self) -> Ints:
         """With all features' codes in one row of cells, where each feature starts, and then where the row ends."""
         return np.cumsum([0, *self.sizes], dtype=np.int64)
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 from sqltree.data import files, frames
 from sqltree.data.references import is_statement, path_of, rows_of, table_named
 from sqltree.engines.base import Engine, Field
-from sqltree.engines.duckdb_files import is_parquet
+from sqltree.engines.duckdb.files import is_parquet
 from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import select
 from sqltree.errors import SQLTreeError, suggestion

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.data.examples import Examples
 from sqltree.engines.base import PRIME
 from sqltree.engines.syntax import alias, select, sql, union_all
@@ -24,7 +24,7 @@ class Tally(NamedTuple):
     """A column's known values in ascending order, and the weight of each. A sample's tally is not `complete`."""
 
     values: pa.Array
-    weights: NDArray[np.float64]
+    weights: Floats
     complete: bool = True
 
 

@@ -11,11 +11,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.engines.dialects import Dialect
 from sqltree.engines.syntax import Relation, name, select, sql
 from sqltree.errors import SQLTreeError
@@ -244,7 +243,7 @@ class Engine(ABC):
 
         return Lookup(sql("CASE WHEN :x IS NULL THEN 0 ELSE :code END", x=value, code=search(edges.to_pylist(), 1)))
 
-    def thin_edges(self, edges: pa.Array, shares: NDArray[np.float64]) -> pa.Array:
+    def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
         """The edges of bins, less any that would slow `bucket` for next to no rows. `shares` of them lie below each."""
         return edges
 

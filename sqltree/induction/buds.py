@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from sqltree.arrays import Floats
 from sqltree.induction.candidates import Candidate
 from sqltree.induction.search import Search
 from sqltree.model.columns import Role
-from sqltree.stats.histograms import Floats
 from sqltree.stats.queries import Totals
 from sqltree.stats.routing import Question
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from sqltree.arrays import Floats, Mask
 from sqltree.data.codebooks import Codebook
 from sqltree.induction.criteria import entropy
 from sqltree.induction.cuts import cut_after, sweep
 from sqltree.induction.search import J48_SLACK, Proposal, Search, last_to_take_over
 from sqltree.model.columns import Kind, Role
-from sqltree.stats.histograms import Histogram, Mask
+from sqltree.stats.histograms import Histogram
 
 GAP = 1e-5
 
@@ -43,7 +44,7 @@ def _too_close(known: Histogram, search: Search) -> Mask:
     return close
 
 
-def _values_and_gap(codebook: Codebook) -> tuple[np.typing.NDArray[np.float64], float] | None:
+def _values_and_gap(codebook: Codebook) -> tuple[Floats, float] | None:
     """J48's fixed gap would hide a column of tiny values, so it shrinks with a range under 0.001."""
     column = codebook.column
     if codebook.binned or column.role is not Role.NUMERIC or column.kind not in (Kind.FLOAT, Kind.DECIMAL):

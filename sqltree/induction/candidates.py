@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import TINY, Floats, Ints
 from sqltree.induction.c45 import penalised_cuts
 from sqltree.induction.chaid import merged_categories
-from sqltree.induction.criteria import TINY
 from sqltree.induction.cuts import best_cuts, null_splits
 from sqltree.induction.multiway import branch_per_category
 from sqltree.induction.search import ROUNDING, Proposal, Search
 from sqltree.induction.subsets import best_subsets
-from sqltree.stats.histograms import Floats, Histogram, Ints
+from sqltree.stats.histograms import Histogram
 
 MANY_CATEGORIES = 64
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sqltree.arrays import Floats, Ints, Mask
 from sqltree.induction.search import Proposal, Search
 from sqltree.induction.significance import log_groupings
 from sqltree.induction.subsets import in_order_of_response
-from sqltree.stats.histograms import CHUNK, Floats, Histogram, Ints, Mask
+from sqltree.stats.histograms import CHUNK, Histogram
 
 MOST_GROUPS = 128
 """Merging compares all pairs, so more categories than this are first pooled with their neighbours in response."""

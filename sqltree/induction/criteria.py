@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import TINY, Floats, Ints
 from sqltree.induction import significance
-from sqltree.stats.histograms import Floats, Ints
-
-TINY = 1e-300
 
 
 def shares(counts: Floats) -> Floats:

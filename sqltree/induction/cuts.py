@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import Floats, Ints, Mask
 from sqltree.induction.search import ROUNDING, Proposal, Search, first_best
 from sqltree.model.target import TIE
-from sqltree.stats.histograms import Floats, Histogram, Ints
+from sqltree.stats.histograms import Histogram
 
 
 class Sweep(NamedTuple):
@@ -46,9 +47,7 @@ def best_cuts(histogram: Histogram, search: Search) -> Proposal:
     return cut_after(best, np.isfinite(swept.gain[best]), known, missing, swept, search)
 
 
-def cut_after(
-    best: Ints, valid: np.typing.NDArray[np.bool_], known: Histogram, missing: Floats, swept: Sweep, search: Search
-) -> Proposal:
+def cut_after(best: Ints, valid: Mask, known: Histogram, missing: Floats, swept: Sweep, search: Search) -> Proposal:
     """The valid runs' cuts after these cells, as three cells each: NULL if there is any, below, and above."""
     best, missing, left = best[valid], missing[:, valid], swept.left[:, best[valid]]
     zeros = np.zeros_like(best)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from sqltree.arrays import TINY, Floats
 from sqltree.induction.criteria import gini, gini_impurity, shares, squared_error
 from sqltree.induction.search import Search
-from sqltree.stats.histograms import Floats, Histogram
+from sqltree.stats.histograms import Histogram
 
 NEARLY_ALL = 0.95
 LEAST_WEIGHT = 30
@@ -34,7 +35,7 @@ def _explained_shares(root: Histogram, search: Search) -> Floats:
     weight, totals = search.weight(root.totals), root.totals
     separation = squared_error if search.regression else gini
     profile = totals / weight if search.regression else shares(totals)
-    impurity = np.maximum(weight if search.regression else gini_impurity(totals), 1e-300)
+    impurity = np.maximum(weight if search.regression else gini_impurity(totals), TINY)
 
     left = root.running()
     cuts = separation(left, root.spread(profile)) + separation(root.spread(totals) - left, root.spread(profile))

@@ -7,11 +7,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from sqltree.arrays import Floats
 from sqltree.data.encoding import Encoded
 from sqltree.induction.buds import Bud, preorder
 from sqltree.induction.recount import recount
 from sqltree.induction.search import J48_SLACK, Search
-from sqltree.stats.histograms import Floats
 
 MARGIN = 0.1 + J48_SLACK
 """A smaller tree is taken unless it is estimated to make more than this many more errors."""

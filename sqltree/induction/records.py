@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sqltree.arrays import Floats
 from sqltree.data.codebooks import Codebook, Cut
 from sqltree.data.outcomes import Numbers, Outcome
 from sqltree.induction.buds import Bud, neighbours, preorder, question_of
@@ -14,7 +15,6 @@ from sqltree.induction.search import Search
 from sqltree.model.columns import Role, Value
 from sqltree.model.nodes import Record, RunnerUp
 from sqltree.model.splits import Split
-from sqltree.stats.histograms import Floats
 from sqltree.stats.routing import Question
 
 HUGE = 1e300

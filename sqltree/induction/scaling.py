@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sqltree.arrays import TINY
 from sqltree.induction.buds import Bud
 from sqltree.induction.search import Search
 from sqltree.stats.histograms import Histogram
@@ -42,4 +43,4 @@ def _mean_and_deviation(bud: Bud, search: Search) -> tuple[float, float]:
     mean, width = total / weight, bud.span[1] / search.unit - bud.span[0] / search.unit
     # The sum of squares loses a small spread about a large mean, but the range bounds what it can be.
     deviation = math.sqrt(max(squares / weight - mean * mean, 0))
-    return mean, max(min(deviation, width / 2), width / math.sqrt(2 * max(weight, 2)), 1e-300)
+    return mean, max(min(deviation, width / 2), width / math.sqrt(2 * max(weight, 2)), TINY)

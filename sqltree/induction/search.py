@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from sqltree.arrays import TINY, Floats, Ints, Mask
 from sqltree.data.codebooks import Codebook
-from sqltree.induction.criteria import TINY, Criterion
+from sqltree.induction.criteria import Criterion
 from sqltree.induction.settings import Settings
 from sqltree.model.columns import Role
 from sqltree.model.target import TIE
-from sqltree.stats.histograms import Floats, Histogram, Ints, Mask
+from sqltree.stats.histograms import Histogram
 
 J48_SLACK = 1e-6
 ROUNDING = 1e-14

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import Floats, Ints
 from sqltree.induction.candidates import Candidates
 from sqltree.induction.search import J48_SLACK, ROUNDING, Search, first_best, last_to_take_over
-from sqltree.stats.histograms import Floats, Ints
 
 RUNNERS_UP = 3
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from sqltree.stats.histograms import Floats, Ints
+from sqltree.arrays import Floats, Ints
 
 UNDERFLOW = 1e-280
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sqltree.arrays import Floats
 from sqltree.induction.buds import Bud, question_of
 from sqltree.induction.candidates import Candidate, Candidates, find_candidates
 from sqltree.induction.scaling import gain_scale
@@ -13,7 +14,7 @@ from sqltree.induction.search import Search
 from sqltree.induction.selection import Choice, choose
 from sqltree.induction.stopping import Bounds, looks_like_noise
 from sqltree.model.target import TIE
-from sqltree.stats.histograms import Floats, Histogram
+from sqltree.stats.histograms import Histogram
 
 
 def split_level(

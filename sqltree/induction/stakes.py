@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from sqltree.arrays import Floats
 from sqltree.data.examples import Examples
 from sqltree.data.outcomes import Classes, Outcome
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.induction.settings import check_number
 from sqltree.model.columns import Value, show
 from sqltree.model.target import TIE, Target
-from sqltree.stats.histograms import Floats
 
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
 Costs = Mapping[tuple[Any, Any], float] | None

@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from sqltree.arrays import TINY, Floats, Ints, Mask
 from sqltree.induction.cuts import sweep
 from sqltree.induction.search import ROUNDING, Proposal, Search, first_best
 from sqltree.model.target import TIE
-from sqltree.stats.histograms import CHUNK, Floats, Histogram, Ints, Mask
+from sqltree.stats.histograms import CHUNK, Histogram
 
 EVERY_SUBSET = 12
 """Up to this many categories at a node, every subset is tried where ordering them might miss the best."""
@@ -83,5 +84,5 @@ def _principal_scores(levels: Histogram, profile: Floats, search: Search) -> Flo
     for _ in range(4 if levels.lengths.max(initial=0) > EVERY_SUBSET else 0):
         scores = (offset * levels.spread(axis)).sum(axis=0)
         axis = replace(levels, sums=offset * (scores * weight)).totals
-        axis = axis / np.maximum(np.abs(axis).max(axis=0), 1e-300)
+        axis = axis / np.maximum(np.abs(axis).max(axis=0), TINY)
     return np.asarray((offset * levels.spread(axis)).sum(axis=0))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import TINY, Floats, Ints
 from sqltree.data.outcomes import Numbers, Outcome
 from sqltree.induction.criteria import CRITERIA, shares
 from sqltree.induction.settings import Settings
@@ -12,7 +13,6 @@ from sqltree.induction.stakes import has_rare_class
 from sqltree.induction.weakest_link import Path, node_losses, weakest_links
 from sqltree.model.fitted import Loss, Model, SizeScore, Validation
 from sqltree.model.target import TIE
-from sqltree.stats.histograms import Floats, Ints
 
 STRENGTHS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 1024.0, 4096.0)
 
@@ -71,7 +71,7 @@ def validate(model: Model, trial: Trial, settings: Settings, same_tree: bool) ->
     loss, path = settings.prune_loss, weakest_links(model, settings.prune_loss)
     weights = trial.forest.weights[trial.roots]
     tree = np.cumsum(trial.forest.lineage[1] == 0) - 1
-    trial_path = weakest_links(trial.forest, loss, (model.records[0].n / np.maximum(weights, 1e-300))[tree])
+    trial_path = weakest_links(trial.forest, loss, (model.records[0].n / np.maximum(weights, TINY))[tree])
     prices = np.append(np.sqrt(path.alpha[:-1]) * np.sqrt(path.alpha[1:]), np.inf)
     match = np.arange(len(prices)) if same_tree else trial_path.subtree_at(prices)
 

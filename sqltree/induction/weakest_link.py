@@ -6,10 +6,10 @@ from itertools import chain
 
 import numpy as np
 
+from sqltree.arrays import Floats, Ints
 from sqltree.induction.criteria import CRITERIA
 from sqltree.model.fitted import Loss, Model
 from sqltree.model.target import TIE
-from sqltree.stats.histograms import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats, Ints
 from sqltree.model.columns import Column
 from sqltree.model.nodes import Node, Record
 from sqltree.model.smoothing import class_shares, shrink
@@ -113,7 +113,7 @@ class Model:
         return {column.name: column for column in self.columns if column.role.is_feature}
 
     @cached_property
-    def lineage(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def lineage(self) -> tuple[Ints, Ints]:
         """Each record's parent and depth. The root is its own parent."""
         parents, depths = list(range(len(self.records))), [0] * len(self.records)
         for id, record in enumerate(self.records):
@@ -122,20 +122,20 @@ class Model:
         return np.array(parents), np.array(depths)
 
     @cached_property
-    def weights(self) -> NDArray[np.float64]:
+    def weights(self) -> Floats:
         """Each record's `n`."""
         return np.array([record.n for record in self.records], dtype=float)
 
     @cached_property
-    def values(self) -> NDArray[np.float64]:
+    def values(self) -> Floats:
         """A row for each record's `values`."""
         return np.array([record.values for record in self.records], dtype=float)
 
     @cached_property
-    def steering(self) -> NDArray[np.float64]:
+    def steering(self) -> Floats:
         return self.target.steering(self.values[self.lineage[1] == 0].sum(axis=0))
 
-    def estimates(self, shrinkage: float | None = None) -> NDArray[np.float64]:
+    def estimates(self, shrinkage: float | None = None) -> Floats:
         """A row for each record: its class probabilities or its value, after smoothing."""
         own = class_shares(self.values, laplace=self.smoothing == "laplace") if self.target.classes else self.values
         return shrink(own, self.weights, *self.lineage, self.shrinkage if shrinkage is None else shrinkage)

@@ -1,12 +1,11 @@
 """From the counts in the nodes to the estimates that they give."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from sqltree.arrays import Floats, Ints
 
 
-def shrink(own: Floats, weight: Floats, parent: NDArray[np.intp], depth: NDArray[np.intp], strength: float) -> Floats:
+def shrink(own: Floats, weight: Floats, parent: Ints, depth: Ints, strength: float) -> Floats:
     """Hierarchical shrinkage (Agarwal et al. 2022) of `own`, which has a row for each node.
 
         estimate = parent's estimate + (own - parent's own) / (1 + strength / parent's weight)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats, Ints
 from sqltree.model.columns import Kind, Value
 
 TIE = 1e-9
@@ -31,12 +31,12 @@ class Target:
     costs: tuple[tuple[float, ...], ...] | None = None
 
     @cached_property
-    def penalties(self) -> NDArray[np.float64]:
+    def penalties(self) -> Floats:
         """The price of each mistake, indexed `[actual, predicted]`, with the class weights counted in."""
         costs = 1 - np.eye(len(self.classes)) if self.costs is None else np.array(self.costs)
         return costs if self.class_weight is None else costs * np.array(self.class_weight)[:, None]
 
-    def steering(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    def steering(self, counts: Floats) -> Floats:
         """The factor on each class when impurity is measured: the cost of mistaking it (rpart's altered priors).
 
         The factors leave the total of these class counts as it is.
@@ -45,7 +45,7 @@ class Target:
         stakes = np.maximum(stakes, 0)
         return stakes * counts.sum() / (stakes @ counts) if stakes @ counts > 0 else np.ones(len(counts))
 
-    def merits(self, shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    def merits(self, shares: Floats) -> Floats:
         """How good each label is for each row of class shares: never negative, and linear in the shares.
 
         Without costs or class weights these are the shares themselves.
@@ -54,7 +54,7 @@ class Target:
             return shares if self.class_weight is None else shares * np.array(self.class_weight)
         return np.asarray(shares @ (self.penalties.max(axis=1, keepdims=True) - self.penalties))
 
-    def labels(self, shares: NDArray[np.float64]) -> NDArray[np.intp]:
+    def labels(self, shares: Floats) -> Ints:
         """For each row of class shares, the index of the label of least expected cost; the first wins a tie."""
         merits = self.merits(shares)
         return np.asarray((merits >= merits.max(axis=-1, keepdims=True) * (1 - TIE)).argmax(axis=-1))

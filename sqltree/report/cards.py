@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.report import wording
@@ -86,7 +86,7 @@ def write(axes: Axes, card: Card, x: float, y: float, width: float) -> None:
         put(last, right, SMALL, MUTED, side="right")
 
 
-def rounded(corner: Sequence[float], width: float, height: float) -> NDArray[np.float64]:
+def rounded(corner: Sequence[float], width: float, height: float) -> Floats:
     """The outline of a rectangle with round corners."""
     angles = (np.arange(4)[:, None] + np.linspace(0, 1, 6)) * np.pi / 2
     centres = np.array([[1, 1], [0, 1], [0, 0], [1, 0]]) * (width - 2 * RADIUS, height - 2 * RADIUS) + RADIUS + corner

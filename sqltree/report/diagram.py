@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.report import captions, cards, figures, layout
@@ -29,7 +29,7 @@ LONGEST_LABELLED, UNLABELLED = 500, 16
 
 
 class Shape(NamedTuple):
-    outline: NDArray[np.float64]
+    outline: Floats
     fill: str
     edge: str = "none"
 
@@ -54,11 +54,11 @@ class Plan:
         return self.card_width if self.upright else self.card_height
 
     @property
-    def size(self) -> NDArray[np.float64]:
+    def size(self) -> Floats:
         along = self.depth * (self.length + BETWEEN_LEVELS) + self.length
         return self.point(along, max(self.places.values()) * (self.breadth + BETWEEN_NEIGHBOURS) + self.breadth)
 
-    def point(self, along: float | NDArray[np.float64], across: float | NDArray[np.float64]) -> NDArray[np.float64]:
+    def point(self, along: float | Floats, across: float | Floats) -> Floats:
         return np.array([across, along] if self.upright else [along, across]).T
 
     def centre(self, node: Node) -> tuple[float, float]:
@@ -100,9 +100,7 @@ def _plan(model: Model, deck: dict[int, cards.Card]) -> Plan:
     return upright if upright.size[0] <= max(WIDEST_UPRIGHT, sideways.size[0]) else sideways
 
 
-def _page(
-    model: Model, palette: Palette, remarks: list[str], extent: NDArray[np.float64], inches: NDArray[np.float64]
-) -> tuple[Figure, Axes]:
+def _page(model: Model, palette: Palette, remarks: list[str], extent: Floats, inches: Floats) -> tuple[Figure, Axes]:
     """A figure with its heading, key and remarks, and axes that give so many `inches` to the drawing's `extent`."""
     title, key = figures.label(captions.title(model), 70), palette.legend()
     key_width = sum(figures.text_width(figures.label(text, 28), 9) + 0.45 for text, _ in key)

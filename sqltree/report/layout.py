@@ -1,11 +1,11 @@
 """Where each node goes in a drawing: the tidy layout of Reingold and Tilford (1981)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 
-Contour = NDArray[np.float64]
+Contour = Floats
 """The outermost place that a subtree takes at each of its levels."""
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.engines.dialects import Dialect
 from sqltree.engines.syntax import alias, select, sql
 from sqltree.errors import SQLTreeError, suggestion
@@ -88,7 +88,7 @@ class Compiler:
         plain.add_comments(["or, for a missing or unseen value, a mix of the branches:"])
         return exp.Coalesce(this=plain, expressions=[mixed()])
 
-    def _mix(self, values: NDArray[np.float64]) -> exp.Expr:
+    def _mix(self, values: Floats) -> exp.Expr:
         leaves, classes = self._estimates.shape
         if self._table and self.dialect.star_except and classes > 2 and leaves * classes > MOST_INLINE:
             return SharedSum(self.test, values.tolist(), self._weights).write(self._root)
@@ -128,7 +128,7 @@ class Compiler:
         return sql(":best % :count + 1", best=self.dialect.greatest(keys), count=count)
 
     @cached_property
-    def _estimates(self) -> NDArray[np.float64]:
+    def _estimates(self) -> Floats:
         return np.array([leaf.estimate for leaf in self.model.leaves])
 
     @property

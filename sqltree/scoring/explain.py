@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.scoring.export import Names, listed
@@ -59,12 +59,12 @@ def explain(model: Model, data: object, con: object = None, keep: Names = None) 
     return frame if rows.source.index is None else frame.set_axis(rows.source.index)
 
 
-def _credits(model: Model, routes: list[Route], subjects: list[int]) -> NDArray[np.float64]:
+def _credits(model: Model, routes: list[Route], subjects: list[int]) -> Floats:
     """A row for each route and a column for each feature. `subjects` is the part of the estimate that each explains."""
     columns = {name: place for place, name in enumerate(model.features)}
 
     @lru_cache(maxsize=1)
-    def by_node(subject: int) -> dict[Node, NDArray[np.float64]]:
+    def by_node(subject: int) -> dict[Node, Floats]:
         credits = {model.root: np.zeros(len(columns))}
         for node in model.nodes:
             for child in node.children:

@@ -3,10 +3,9 @@
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-Floats = NDArray[np.float64]
+from sqltree.arrays import Floats, Mask
 
 UPPER = 0.975
 FALSE_ALARMS = 0.001
@@ -27,7 +26,7 @@ class Rate(NamedTuple):
         middle, reach = self.hits + z * z / 2, z * np.sqrt(self.hits * (1 - self.value) + z * z / 4)
         return (middle - reach).clip(0) / (self.n + z * z), np.minimum((middle + reach) / (self.n + z * z), 1)
 
-    def differs_from(self, other: Self) -> NDArray[np.bool_]:
+    def differs_from(self, other: Self) -> Mask:
         """The z test of two proportions, with Yates's correction for small counts."""
         pooled, scale = (self.hits + other.hits) / (self.n + other.n), 1 / self.n + 1 / other.n
         gap = np.abs(self.value - other.value) - scale / 2
@@ -44,7 +43,7 @@ class Mean(NamedTuple):
         reach = stdtrit(self.n - 1, UPPER) * np.sqrt(self.sse / (self.n - 1) / self.n)
         return self.value - reach, self.value + reach
 
-    def differs_from(self, other: Self) -> NDArray[np.bool_]:
+    def differs_from(self, other: Self) -> Mask:
         """The t test of two means."""
         freedom = self.n + other.n - 2
         error = np.sqrt((self.sse + other.sse) / freedom * (1 / self.n + 1 / other.n))

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.data.sources import table_named
 from sqltree.errors import SQLTreeError
 from sqltree.model.fitted import Model
@@ -69,6 +69,6 @@ def decoded(model: Model, coded: pa.ChunkedArray) -> "pd.Index":
     return pd.Index(classes).take(coded.cast(pa.int64()).to_numpy()) if classes else pd.Index(doubles(coded))
 
 
-def doubles(values: pa.ChunkedArray) -> NDArray[np.float64]:
+def doubles(values: pa.ChunkedArray) -> Floats:
     """A fetched column of numbers, with NaN for NULL."""
     return np.array(values.cast(pa.float64(), safe=False).to_numpy())

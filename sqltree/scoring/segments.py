@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.data.roles import columns_in
 from sqltree.engines.syntax import select, sql, verbatim
 from sqltree.errors import SQLTreeError
@@ -20,8 +20,6 @@ from sqltree.scoring.paths import rule_words
 from sqltree.scoring.predict import doubles
 from sqltree.scoring.routes import read_route
 from sqltree.scoring.rows import Rows, plainly_if_possible, scoring
-
-Floats = NDArray[np.float64]
 
 MAX_LINES = 2_000_000
 

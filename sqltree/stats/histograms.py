@@ -11,9 +11,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from sqltree.arrays import Floats, Ints, Mask
+
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 CHUNK = 2**17

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import Ints
 from sqltree.data.encoding import Encoded
 from sqltree.data.packing import BLOCK
 from sqltree.engines.syntax import Relation
 from sqltree.errors import SQLTreeError
-from sqltree.stats.histograms import Counts, Histogram, Ints
+from sqltree.stats.histograms import Counts, Histogram
 from sqltree.stats.queries import Totals, count_cells, count_nodes
 from sqltree.stats.routing import Fork, Question, descend
 

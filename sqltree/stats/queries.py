@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.arrays import Floats, Ints
 from sqltree.data.encoding import Encoded
 from sqltree.data.examples import total_weight
 from sqltree.data.outcomes import Classes, Numbers
 from sqltree.data.packing import Layout, Place, unpack, word
 from sqltree.engines.syntax import Relation, alias, fold, select, sql, union_all
-from sqltree.stats.histograms import Counts, Floats, Ints
+from sqltree.stats.histograms import Counts
 
 ROWS_PER_BUNDLE = 1000
 """With this many rows for each node and class, counting narrow features together saves more than it adds."""

@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from sqltree.arrays import Floats
 from sqltree.induction.resizing import resize
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model
@@ -27,7 +26,7 @@ class Regions(NamedTuple):
 
     x_borders: list[float]
     y_borders: list[float]
-    estimates: NDArray[np.float64]
+    estimates: Floats
 
 
 def regions(model: Model, x: Side, y: Side) -> Regions:

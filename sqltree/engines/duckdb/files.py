@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb_layout import MISSING, Layout, call, has_spaces_after_delimiters, shared_layout, unreadable
+from sqltree.engines.duckdb.layout import MISSING, Layout, call, has_spaces_after_delimiters, shared_layout, unreadable
 from sqltree.engines.syntax import column, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind

@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from sqltree.arrays import Floats, Ints
 
 CELLS = 2**14
 NEGLIGIBLE = 3e-4
 """A share of the rows that is not worth a bin of its own where the grid cannot tell it apart."""
-
-Floats = NDArray[np.float64]
-Places = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -36,14 +34,14 @@ class Grid:
         return (_stretch(x, self.centre, self.width) - self.start) * self.density
 
     @np.errstate(all="ignore")
-    def cells_of(self, edges: Floats) -> tuple[Places, Places]:
+    def cells_of(self, edges: Floats) -> tuple[Ints, Ints]:
         """The first and the last cell in which each edge may lie, whatever the engine's rounding."""
         slack = np.where(np.isfinite(edges), np.abs(edges) * 1e-15, 0)
         low, high = self.place(edges - slack) - 1e-6, self.place(edges + slack) + 1e-6
         first, last = np.clip(np.rint([low, high]), 0, CELLS - 1).astype(np.intp)
         return first, last
 
-    def edges_near(self, edges: Floats) -> tuple[Places, Places]:
+    def edges_near(self, edges: Floats) -> tuple[Ints, Ints]:
         """For each cell, the first edge that may lie in it and the first that lies beyond it."""
         beyond, passed = (np.cumsum(np.bincount(cells, minlength=CELLS)) for cells in self.cells_of(edges))
         return np.append(0, passed[:-1]), beyond

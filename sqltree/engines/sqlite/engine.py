@@ -1,4 +1,4 @@
-"""SQLite, through the standard library."""
+"""Running statements on a SQLite connection, and leaving it as it was found."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines import sqlite_types
 from sqltree.engines.base import PRIME, Engine, Field, arrow_column, scramble
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.interrupts import on_interrupt
+from sqltree.engines.sqlite import kinds
 from sqltree.engines.syntax import alias, fold, name, select, sql, union_all
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
@@ -77,10 +77,10 @@ class SQLite(Engine):
 
     def describe(self, query: exp.Query) -> list[Field]:
         """A column can hold any value, so this has to read the rows."""
-        return sqlite_types.fields(self, query, [field.name for field in super().describe(query.copy())])
+        return kinds.fields(self, query, [field.name for field in super().describe(query.copy())])
 
     def typed(self, values: pa.Array, kind: Kind) -> pa.Array:
-        return sqlite_types.typed(values, kind)
+        return kinds.typed(values, kind)
 
     # The state of the connection
 
@@ -130,7 +130,7 @@ class SQLite(Engine):
         return not self.fetch(select(views, name=exp.Literal.string(table.name))).num_rows
 
     def exists(self, table: exp.Table) -> bool:
-        return bool(sqlite_types.declared(self, table))
+        return bool(kinds.declared(self, table))
 
     def _write(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
         with self.snapshot():

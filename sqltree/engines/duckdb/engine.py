@@ -1,4 +1,4 @@
-"""DuckDB: running statements on a connection, and leaving it as it was found."""
+"""Running statements on a DuckDB connection, and leaving it as it was found."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -7,11 +7,11 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines import duckdb_files
 from sqltree.engines.base import Field
 from sqltree.engines.dialects import dialect_named
-from sqltree.engines.duckdb_connections import borrow, connection_of
-from sqltree.engines.duckdb_queries import DuckDBQueries
+from sqltree.engines.duckdb import files
+from sqltree.engines.duckdb.connections import borrow, connection_of
+from sqltree.engines.duckdb.queries import DuckDBQueries
 from sqltree.engines.interrupts import on_interrupt
 from sqltree.engines.syntax import name, select, sql
 from sqltree.errors import SQLTreeError
@@ -180,7 +180,7 @@ class DuckDB(DuckDBQueries):
         self.con.register(table, _in_batches(relation.to_arrow_table()))
 
     def read_files(self, path: str, kinds: Mapping[str, Kind]) -> exp.Expr:
-        return duckdb_files.read_files(self, path, kinds)
+        return files.read_files(self, path, kinds)
 
     def is_table(self, table: exp.Table) -> bool:
         views = "SELECT 1 FROM DUCKDB_VIEWS() WHERE LOWER(view_name) = LOWER(:name)"

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from sqlglot import exp
 
+from sqltree.arrays import Floats
 from sqltree.engines.base import PRIME, Engine, Lookup, join
 from sqltree.engines.dialects.base import call, cast
-from sqltree.engines.duckdb_grid import CELLS, fit_grid, uncrowded
+from sqltree.engines.duckdb.grid import CELLS, fit_grid, uncrowded
 from sqltree.engines.syntax import alias, sql, unshared
 
 INLINE_VALUES = 2000
@@ -83,7 +83,7 @@ class DuckDBQueries(Engine):
         on = exp.EQ(this=exp.column("cell", label), expression=cell)
         return Lookup(code, (join(self.constants(cells), label, on),))
 
-    def thin_edges(self, edges: pa.Array, shares: NDArray[np.float64]) -> pa.Array:
+    def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
         return edges.take(uncrowded(_as_doubles(edges), shares))
 
     def bounded(self, key: exp.Expr, size: int) -> exp.Expr:
@@ -112,7 +112,7 @@ class DuckDBQueries(Engine):
         return exp.Var(this=f"[{', '.join(self._written(values))}]")
 
 
-def _as_doubles(edges: pa.Array) -> NDArray[np.float64]:
+def _as_doubles(edges: pa.Array) -> Floats:
     """As DuckDB's cast gives them or, for dates and times, its EPOCH."""
     if pa.types.is_date(edges.type):
         edges = edges.cast(pa.timestamp("us"))

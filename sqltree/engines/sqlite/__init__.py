@@ -1,0 +1,5 @@
+"""SQLite, through the standard library."""
+
+from sqltree.engines.sqlite.engine import connect
+
+__all__ = ["connect"]
