@@ -18,10 +18,10 @@ from sqltree.data.roles import Names, Request
 from sqltree.data.sources import connect
 from sqltree.errors import SQLTreeError
 from sqltree.induction.buds import Bud, question_of, settle
-from sqltree.induction.candidates import find_candidates
+from sqltree.induction.candidates import Candidates, find_candidates
 from sqltree.induction.criteria import entropy_impurity
 from sqltree.induction.records import split_of
-from sqltree.induction.scaling import gain_scale, prepared
+from sqltree.induction.scaling import gain_scale, preparer
 from sqltree.induction.search import Search
 from sqltree.induction.settings import ALGORITHMS, Settings
 from sqltree.model.columns import Role, Value, show
@@ -75,7 +75,7 @@ def rank_features(
     settings = Settings(RANKING, task, criterion, min_leaf=0, max_bins=max_bins, seed=seed)
     request = Request(target, features, exclude, categorical, ordered, weight)
     root, histograms, search = _count_root(data, con, request, settings, where, scratch is not False)
-    candidates = find_candidates(histograms, search, by_category=not search.criterion.binary_only)
+    candidates = Candidates(find_candidates(h, search, not search.criterion.binary_only) for h in histograms)
     figures, scale = candidates.figures, gain_scale(root, search) * search.unit * search.unit / root.weight
     gains = figures["merit"] if search.criterion.ratio else figures["gain"] * scale
 
@@ -147,7 +147,7 @@ def _count_root(
         rows = deal(encode(table.examples, table.codebooks, table.outcome, table.sampled), None, settings.seed)
         levels, root = Levels(rows.training, 1, criterion.powers), Bud(0, 0, 0.0, np.empty(0))
         settle([root], levels.totals(), search)
-        return _Root(root, list(prepared(levels.histograms(), [root], search)), search)
+        return _Root(root, levels.survey(preparer([root], search)), search)
 
 
 def _label(codebook: Codebook, code: int) -> str:

@@ -70,7 +70,7 @@ class Codebook:
         return tuple(self.values.to_pylist())
 
     def value(self, code: int) -> Any:
-        return self.values[code - 1].as_py()
+        return self.levels[code - 1] if self.size <= EXACT_ROWS else self.values[code - 1].as_py()
 
     def last_code(self, below: int, above: int) -> int:
         """The greatest code that a cut between these two, which are neighbours at a node, sends to the first side."""
@@ -78,7 +78,7 @@ class Codebook:
             return below
         if self.binned or self.column.role is Role.ORDERED:
             return (below + above - 1) // 2
-        return bisect_right(self.values, self._middle(below, above), below, above - 1, key=lambda value: value.as_py())
+        return bisect_right(range(self.size), self._middle(below, above), below + 1, above, key=self.value) - 1
 
     def cut(self, below: int, above: int) -> Cut:
         code = self.last_code(below, above)

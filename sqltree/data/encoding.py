@@ -13,10 +13,11 @@ from sqltree.data.codebooks import Codebook
 from sqltree.data.examples import Examples, total_weight
 from sqltree.data.outcomes import Classes, Outcome
 from sqltree.data.packing import Layout, word
-from sqltree.engines.base import Engine, Lookup, join
+from sqltree.engines.base import Engine, Extent, Lookup, join
 from sqltree.engines.syntax import Relation, alias, fold, select, sql
 
 BUCKETS = 1024
+FEW_ROWS = 400_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Encoded:
     weighted: bool
     sampled: bool
     rows: int
+
+    @property
+    def few(self) -> bool:
+        """Whether the rows are so few that planning a statement costs about as much as running it."""
+        return self.rows < FEW_ROWS
 
     def identity(self) -> list[exp.Expr]:
         """The columns in which two rows must agree to be copies."""
@@ -63,26 +69,29 @@ def encode(
     y = _outcome_code(engine, outcome)
     made = {"y": y.code} | {name: exp.column(name) for name in ("w", "held") if name in examples.values}
     made |= {"held": held} if held else {}
-    stages = [_Stage(made | {word(0).name: exp.Literal.number(0)}, [], list(y.joins))]
+    others = [x for x in examples.values if x not in examples.inputs or not examples.inputs[x].role.is_feature]
+    stages = [_Stage(made | {word(0).name: exp.Literal.number(0)}, others, list(y.joins))]
     for index, members in groupby(layout.places.items(), lambda member: member[1].word):
-        lookups = {codebooks[f].name: (_feature_code(engine, codebooks[f]), place.shift) for f, place in members}
-        joins = [joined for lookup, _ in lookups.values() for joined in lookup.joins]
+        shifts = {feature: place.shift for feature, place in members}
+        lookups = {f: _feature_code(engine, codebooks[f], examples.extents[codebooks[f].name]) for f in shifts}
+        joins = [joined for lookup in lookups.values() for joined in lookup.joins]
         if index and len(stages[-1].joins) + len(joins) > engine.max_joins:
             stages.append(_Stage({}, [], []))
-        terms = [sql("CAST(:c AS BIGINT) * :unit", c=found.code, unit=2**shift) for found, shift in lookups.values()]
-        stages[-1].made[word(index).name] = fold(exp.BitwiseOr, terms)
-        stages[-1].reads.extend(lookups)
+        terms = [sql("CAST(:c AS BIGINT) * :unit", c=lookups[f].code, unit=2 ** shifts[f]) for f in shifts]
+        packed = fold(exp.BitwiseOr, terms)
+        stages[-1].made[word(index).name] = exp.cast(packed, "INT") if layout.bits_in(index) < 32 else packed
+        stages[-1].reads.extend(codebooks[f].name for f in shifts)
         stages[-1].joins.extend(joins)
 
-    rows = examples.relation.then("examples", examples.select(examples.values))
     run = _side_by_side if len(stages) > 1 and engine.row_id and engine.scratch else _one_after_another
-    rows = run(engine, rows, stages)
+    rows = run(examples, stages)
     engine.release(examples.relation)
     return Encoded(engine, rows, codebooks, layout, outcome, examples.weighted, sampled, examples.rows)
 
 
-def _one_after_another(engine: Engine, rows: Relation, stages: Sequence[_Stage]) -> Relation:
+def _one_after_another(examples: Examples, stages: Sequence[_Stage]) -> Relation:
     """Each stage carries along what the earlier ones made and what the later ones need."""
+    engine, rows = examples.engine, examples.relation.then("examples", examples.select(examples.values))
     for i, stage in enumerate(stages):
         carried = [*(name for done in stages[:i] for name in done.made), *(x for s in stages[i + 1 :] for x in s.reads)]
         before, rows = rows, engine.store(rows.then("encoded", stage.over(rows, *map(exp.column, carried))))
@@ -90,15 +99,20 @@ def _one_after_another(engine: Engine, rows: Relation, stages: Sequence[_Stage])
     return rows
 
 
-def _side_by_side(engine: Engine, rows: Relation, stages: Sequence[_Stage]) -> Relation:
-    """Each stage reads only its own columns of a copy, and the results are joined by the copy's row ids."""
-    copy, row_id = engine.store(rows), alias(exp.column(engine.row_id or "", "r"), "id")
-    first, *others = parts = [engine.store(copy.then("part", stage.over(copy, row_id.copy()))) for stage in stages]
+def _side_by_side(examples: Examples, stages: Sequence[_Stage]) -> Relation:
+    """Each stage reads only its own columns, and the results are joined by the rows' numbers."""
+    engine, examples = examples.engine, examples.numbered()
+
+    def run(stage: _Stage) -> Relation:
+        rows = examples.relation.then("examples", examples.select(["id", *stage.reads]))
+        return engine.store(rows.then("part", stage.over(rows, exp.column("id"))))
+
+    first, *others = parts = [*map(run, stages)]
     whole = _Stage({name: exp.column(name) for stage in stages for name in stage.made}, [], [])
     for i, part in enumerate(others):
         whole.joins.append(join(part.table, f"part{i}", sql("r.id = :id", id=exp.column("id", f"part{i}")), "LEFT"))
     rows = engine.store(first.then("encoded", whole.over(first)))
-    for part in (copy, *parts):
+    for part in (examples.relation, *parts):
         engine.release(part)
     return rows
 
@@ -124,27 +138,23 @@ def has_many_copies(encoded: Encoded) -> bool:
     return len(counts) < BUCKETS or bool(counts.var() > 1.25 * counts.mean())
 
 
-def _feature_code(engine: Engine, codebook: Codebook) -> Lookup:
-    value = exp.column(codebook.name)
-    if not len(codebook.values):
+def _feature_code(engine: Engine, codebook: Codebook, extent: Extent) -> Lookup:
+    value, values, label = exp.column(codebook.name), codebook.values, f"{codebook.name}_codes"
+    if not len(values):
         return Lookup(sql("CASE WHEN :x IS NULL THEN 0 ELSE :known END", x=value, known=int(codebook.binned)))
-    values = codebook.values
-    if (
-        not codebook.binned
-        and pa.types.is_signed_integer(values.type)
-        and (np.diff(values.to_numpy().astype(np.int64)) == 1).all()
-    ):
-        return Lookup(
-            sql(
-                "COALESCE(CAST(:x AS BIGINT) - :first + 1, 0)", x=value, first=engine.dialect.literal(codebook.value(1))
-            )
-        )
-    look_up = engine.bucket if codebook.binned else engine.position
-    return look_up(value, values, f"{codebook.name}_codes")
+    if codebook.binned:
+        return engine.bucket(value, values, label, extent)
+    if pa.types.is_signed_integer(values.type) and (np.diff(values.to_numpy().astype(np.int64)) == 1).all():
+        code = sql("CAST(:x AS BIGINT) - :first + 1", x=value, first=engine.dialect.literal(codebook.value(1)))
+        return Lookup(sql("COALESCE(:code, 0)", code=code) if extent.has_nulls else code)
+    return engine.position(value, values, label)
 
 
 def _outcome_code(engine: Engine, outcome: Outcome) -> Lookup:
     if not isinstance(outcome, Classes):
         return Lookup(sql("CAST(y AS DOUBLE)"))
+    if len(outcome.values) == 2:
+        second = engine.dialect.literal(outcome.values[1].as_py())
+        return Lookup(sql("CAST(CAST(y = :second AS INT) AS SMALLINT)", second=second))
     code, joins = engine.position(exp.column("y"), outcome.values, "y_codes")
     return Lookup(sql("CAST(:code - 1 AS SMALLINT)", code=code), joins)

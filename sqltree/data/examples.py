@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -10,12 +10,12 @@ from sqlglot import exp
 
 from sqltree.data.roles import Roles
 from sqltree.data.sources import Source
-from sqltree.engines.base import Engine
+from sqltree.engines.base import Engine, Extent
 from sqltree.engines.syntax import Part, Relation, alias, column, select, sql, union_all, verbatim
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role
 
-COLUMNS_PER_COUNT = 1000
+COLUMNS_PER_SURVEY = 500
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Examples:
         values: What each plain name stands for, over `relation` under the alias `source`.
         conditions: What a row of `relation` must meet to be an example.
         inputs: The features and the `validate_by` column, by their plain names, with their shares of NULLs.
+        extents: The range of each input that is a number, and whether it has NULLs.
         unlabelled: The number of rows left out for having no target.
         target_range: The least and greatest value of a target that is a number.
     """
@@ -37,6 +38,7 @@ class Examples:
     inputs: Mapping[str, Column]
     target: str
     target_kind: Kind
+    extents: Mapping[str, Extent] = field(default_factory=dict)
     rows: int = 0
     weight: float = 0.0
     unlabelled: int = 0
@@ -65,8 +67,16 @@ class Examples:
     def narrowed(self, names: Iterable[str]) -> "Examples":
         """Only these columns and the weight, read once in each statement."""
         values = {name: exp.column(name, "source") for name in [*names, *["w"] * self.weighted]}
-        relation = self.relation.then("narrowed", self.select(values), once=self.engine.columnar)
+        relation = self.relation.then("narrowed", self.select(values)).pinned()
         return replace(self, relation=relation, values=values, conditions=())
+
+    def numbered(self) -> "Examples":
+        """With a number for each row in `id`: from the table that holds them or, failing that, from a copy."""
+        table, examples = self.relation.table, self
+        if not (isinstance(table, exp.Table) and self.engine.has_row_ids(table)):
+            copy = self.engine.store(self.relation.then("input", self.select(self.values)))
+            examples = replace(self, relation=copy, values={x: exp.column(x) for x in self.values}, conditions=())
+        return replace(examples, values={**examples.values, "id": exp.column(self.engine.row_id or "", "source")})
 
     def fetch(self, query: exp.Query) -> pa.Table:
         return self.engine.fetch(self.relation.statement(query))
@@ -111,20 +121,22 @@ def gather(
     if not reads_in_place(source, held):
         parts = [examples, all_of(held)] if held else [examples]
         copy = engine.store(examples.relation.then("input", union_all(part.select(part.values) for part in parts)))
-        values = {name: exp.column(name, "source") for name in examples.values}
+        # DuckDB drops the guard against NaN from a query over Parquet, so the copy is read with one too.
+        kinds = {x: c.kind for x, c in inputs.items()} | {"y": kind, "w": Kind.FLOAT, "held": Kind.INTEGER}
+        values = {x: engine.dialect.without_nan(exp.column(x, "source"), kinds[x]) for x in examples.values}
         examples = replace(examples, relation=copy, values=values, conditions=())
-    return _with_null_shares(_usable(examples, source.name, weight))
+    return _surveyed(_usable(examples, source.name, weight))
 
 
 def _target_kind(engine: Engine, source: Source, roles: Roles, target: str) -> Kind:
     if roles.target:
-        field = source.column(roles.target)
+        found = source.column(roles.target)
     else:
         query = select("SELECT :y AS y FROM :rows AS source", y=verbatim(target), rows=source.table.copy())
-        (field,) = engine.describe(query)
-    if field.kind is Kind.OTHER:
-        raise SQLTreeError(f"The target {target} is of type {field.type}, which a tree cannot predict.")
-    return field.kind
+        (found,) = engine.describe(query)
+    if found.kind is Kind.OTHER:
+        raise SQLTreeError(f"The target {target} is of type {found.type}, which a tree cannot predict.")
+    return found.kind
 
 
 def _usable(examples: Examples, source: str, weight: Column | None) -> Examples:
@@ -171,14 +183,34 @@ def _check_weights(name: str, found: Mapping[str, Any]) -> None:
     raise SQLTreeError(f'The weight column "{name}" {problem}.')
 
 
-def _with_null_shares(examples: Examples) -> Examples:
-    inputs, values, names = dict(examples.inputs), dict(examples.values), list(examples.inputs)
-    for start in range(0, len(names), COLUMNS_PER_COUNT):
-        batch = names[start : start + COLUMNS_PER_COUNT]
-        counts = [alias(exp.Count(this=exp.column(x)), x) for x in batch]
-        (found,) = examples.fetch(examples.query("SELECT :counts FROM :rows", batch, counts=counts)).to_pylist()
-        for x, known in found.items():
-            inputs[x] = replace(inputs[x], null_share=(examples.rows - known) / examples.rows)
-            if known == examples.rows and isinstance(values[x], exp.Nullif):
-                values[x] = values[x].this  # There is no NaN to guard against, and the guard is slow.
-    return replace(examples, inputs=inputs, values=values)
+def _surveyed(examples: Examples) -> Examples:
+    """With each input's NULLs counted and its extent found. The guard against NaN is slow, so it stays only if needed.
+
+    NaN is the greatest number, and so the maximum shows it. A table may know these figures without a scan.
+    """
+    floats = [x for x, c in examples.inputs.items() if c.kind is Kind.FLOAT]
+    bare = {x: value.this for x in floats if isinstance(value := examples.values[x], exp.Nullif)}
+    found = _survey(replace(examples, values={**examples.values, **bare}), list(examples.inputs))
+    with_nan = [x for x in bare if math.isnan(found[x][1].high)]
+    found |= _survey(examples, with_nan)
+    return replace(
+        examples,
+        values={**examples.values, **{x: bare[x] for x in bare.keys() - with_nan}},
+        inputs={x: replace(c, null_share=found[x][0] / examples.rows) for x, c in examples.inputs.items()},
+        extents={x: extent for x, (_, extent) in found.items()},
+    )
+
+
+def _survey(examples: Examples, names: list[str]) -> dict[str, tuple[int, Extent]]:
+    """The number of NULLs and the extent of each of these inputs."""
+    found = {}
+    for start in range(0, len(names), COLUMNS_PER_SURVEY):
+        batch = names[start : start + COLUMNS_PER_SURVEY]
+        numbers = [x for x in batch if examples.inputs[x].kind in (Kind.INTEGER, Kind.FLOAT)]
+        figures = [alias(exp.Count(this=exp.column(x)), x) for x in batch]
+        figures += [alias(end(this=exp.column(x)), f"{x}_{end.key}") for x in numbers for end in (exp.Min, exp.Max)]
+        (row,) = examples.fetch(examples.query("SELECT :figures FROM :rows", batch, figures=figures)).to_pylist()
+        for x in batch:
+            nulls, low, high = examples.rows - row[x], row.get(f"{x}_min"), row.get(f"{x}_max")
+            found[x] = nulls, Extent(has_nulls=nulls > 0) if low is None else Extent(float(low), float(high), nulls > 0)
+    return found

@@ -76,6 +76,7 @@ def deal(encoded: Encoded, scheme: Scheme | None, seed: int) -> Deal:
             lot = sql("turn * :width % :lots", width=width, lots=lots)
     ranges = [(0, 0)] * scheme.refit + ranges
     training, held = (_side(encoded, lot, ranges, lots if at_random else None, held) for held in (False, True))
+    encoded.engine.expect(encoded.rows * len(ranges))
     return Deal(replace(training, rows=encoded.rows * len(ranges)), held, len(ranges))
 
 

@@ -59,6 +59,9 @@ class Layout:
     def place_of(self, bundle: Sequence[int]) -> Place:
         return self.places[bundle[0]]._replace(mask=2 ** self._bits(*bundle) - 1)
 
+    def bits_in(self, word: int) -> int:
+        return max(place.shift + place.mask.bit_length() for place in self.places.values() if place.word == word)
+
     def _bits(self, *features: int) -> int:
         return sum((self.sizes[feature] - 1).bit_length() for feature in features)
 

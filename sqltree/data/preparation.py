@@ -56,6 +56,7 @@ def described(
         for rows in [] if copied else filter(None, [source, held]):
             stack.enter_context(engine.watch(rows.table))
         examples = gather(engine, source, roles, request.target, held, where)
+        engine.expect(examples.rows)
         outcome = find_outcome(examples, task)
         codebooks, ids = make_codebooks(examples, roles, binning, seed)
 

@@ -24,12 +24,12 @@ def midpoint(low: Any, high: Any) -> Any:
 
 def shortest(value: Any, low: Any, high: Any, digits: int = SHOWN_DIGITS) -> Any:
     """The value with as few digits as keep `low <= result < high`, but no fewer than `digits` or its whole part."""
-    if isinstance(value, datetime | time):
-        whole = value.replace(microsecond=0)
-        return whole if low <= whole else value
-    if not isinstance(value, float) or not math.isfinite(value):
-        return value
+    if not isinstance(value, float):
+        is_timed = isinstance(value, datetime | time)
+        return whole if is_timed and low <= (whole := value.replace(microsecond=0)) else value
     if 1 <= abs(value) < 1e15 and digits > 1:
         digits = max(digits, int(math.log10(abs(value))) + 1)
-    rounded = (float(f"{value:.{n}g}") + 0.0 for n in range(digits, 17))
-    return next((short for short in rounded if low <= short < high), value)
+    for precision in range(digits, 17):
+        if low <= (short := float(f"{value:.{precision}g}") + 0.0) < high:
+            return short
+    return value

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
@@ -44,6 +45,17 @@ class Lookup(NamedTuple):
     joins: tuple[exp.Join, ...] = ()
 
 
+class Extent(NamedTuple):
+    """What is known of all the values of a column: numbers that none lies outside, and whether any is NULL."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    has_nulls: bool = True
+
+
+UNKNOWN_EXTENT = Extent()
+
+
 class Engine(ABC):
     """One call's use of a connection. Leaving `session()` puts the database back as it was found."""
 
@@ -59,8 +71,8 @@ class Engine(ABC):
     max_chain = 3
     """The most routing steps worth repeating in each query before their result is stored."""
     max_depth_without_scratch = 30
-    counts_apart: float = math.inf
-    """From this many rows, a GROUP BY for each feature beats one for all, whose groups outgrow the cache."""
+    counts_apart = True
+    """Whether on many rows a GROUP BY for each feature beats one for all, whose groups outgrow the cache."""
     inlines_ctes = False
     """Whether the planner pastes a CTE's expressions into each use, so that a chain of them grows exponentially."""
 
@@ -89,6 +101,9 @@ class Engine(ABC):
     def watch(self, rows: exp.Expr) -> AbstractContextManager[None]:
         """Wrap the repeated reads of a source in this: where `snapshot` cannot hold it still, a change is an error."""
         return nullcontext()
+
+    def expect(self, rows: int) -> None:  # noqa: B027  Most engines have nothing to do.
+        """Get ready to group about this many rows at a time."""
 
     # Running statements
 
@@ -151,6 +166,10 @@ class Engine(ABC):
         """Whether a name stands for stored rows, which are cheap to read again, and not for a view."""
         return False
 
+    def has_row_ids(self, table: exp.Table) -> bool:
+        """Whether `row_id` numbers the rows of one of the user's tables, as it does those of ours."""
+        return False
+
     def exists(self, table: exp.Table) -> bool:
         """Whether there is a table or view of this name."""
         try:
@@ -178,7 +197,7 @@ class Engine(ABC):
     def store(self, rows: Relation) -> Relation:
         """The same rows from a temporary table or, without scratch space, from the same chain of steps."""
         if not self.scratch:
-            return _materialized(rows) if self.inlines_ctes and rows.steps else rows
+            return rows.pinned() if self.inlines_ctes and rows.steps else rows
         table = self.new_name()
         self._stored.add(table)
         self._create(table, rows.statement(select("SELECT * FROM :rows AS stored", rows=rows.table)))
@@ -226,11 +245,11 @@ class Engine(ABC):
 
     def position(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
         """The place of a value among `values`, from 1; 0 for NULL or any other. `label` is free to name a join."""
-        known = self.constants(pa.table({"known": values, "code": range(1, len(values) + 1)}))
+        known = self.constants(pa.table({"known": values, "code": np.arange(1, len(values) + 1)}))
         found = sql(":value = :known", value=value, known=exp.column("known", label))
         return Lookup(sql("COALESCE(:code, 0)", code=exp.column("code", label)), (join(known, label, found, "LEFT"),))
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str) -> Lookup:
+    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
         """One more than the number of ascending `edges` below a value; 0 for NULL."""
 
         def search(edges: list[Value], first: int) -> exp.Expr:
@@ -287,9 +306,3 @@ def arrow_column(values: Sequence[object], type: pa.DataType | None = None) -> p
 def renaming(table: exp.Table, to: exp.Table) -> exp.Expr:
     """`ALTER TABLE table RENAME TO to`."""
     return exp.Alter(this=table.copy(), kind="TABLE", actions=[exp.AlterRename(this=to.copy())])
-
-
-def _materialized(rows: Relation) -> Relation:
-    last = rows.steps[-1].copy()
-    last.set("materialized", True)
-    return Relation(rows.table, (*rows.steps[:-1], last))

@@ -18,7 +18,7 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 from sqlglot import exp
 
-from sqltree.engines.base import PRIME, Engine, Field, Lookup, arrow_column, renaming
+from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Field, Lookup, arrow_column, renaming
 from sqltree.engines.changes import unchanged
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.syntax import name, select, sql
@@ -80,7 +80,6 @@ def _open(url: str) -> psycopg.Connection[Any]:
 class Postgres(Engine):
     dialect = dialect_named("postgres")
     errors = (psycopg.Error,)
-    counts_apart = 100_000
     inlines_ctes = True
 
     def __init__(self, con: psycopg.Connection[Any], scratch: bool, writes: bool) -> None:
@@ -202,7 +201,7 @@ class Postgres(Engine):
 
     # Building blocks of the training queries
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str) -> Lookup:
+    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
         if not len(edges) or pa.types.is_decimal(edges.type):  # A search among NUMERICs would walk the array.
             return super().bucket(value, edges, label)
         # WIDTH_BUCKET also counts an edge that equals the value.

@@ -10,7 +10,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from sqltree.engines.base import PRIME, Engine, Field, Lookup, log, renaming
+from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Field, Lookup, log, renaming
 from sqltree.engines.changes import unchanged
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.dialects.base import call
@@ -51,6 +51,7 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
 class Spark(Engine):
     dialect = dialect_named("spark")
     errors = (PySparkException, Py4JError)
+    counts_apart = False
     max_depth_without_scratch = 16  # Beyond it, the time for a level doubles every level or two.
 
     def __init__(self, spark: SparkSession, scratch: bool) -> None:
@@ -60,6 +61,13 @@ class Spark(Engine):
         self._undo = ExitStack()
 
     # The driver
+
+    @contextmanager
+    def _running(self, statement: exp.Expr) -> Iterator[str]:
+        for step in statement.ctes if isinstance(statement, exp.Query) else ():
+            step.set("materialized", None)  # Spark has no such word.
+        with super()._running(statement) as text:
+            yield text
 
     def _frame(self, text: str) -> DataFrame:
         """Spark takes ${x} for a variable even in a quoted name, where there is no way to escape it."""
@@ -194,7 +202,7 @@ class Spark(Engine):
             return super().position(value, values, label)
         return Lookup(sql("COALESCE(:place, 0)", place=call("ARRAY_POSITION", self._array(values), value)))
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str) -> Lookup:
+    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
         """A binary search as a loop: nested CASEs would outgrow the 64 KB of a Java method."""
         steps = pa.array([2**bit for bit in reversed(range(len(edges).bit_length()))])
         search = "AGGREGATE(:steps, 0, (n, step) -> IF(GET(:edges, n + step - 1) < :x, n + step, n)) + 1"

@@ -80,6 +80,14 @@ def fold(operator: type[exp.Binary], terms: Sequence[exp.Expr]) -> exp.Expr:
     return operator(this=left, expression=exp.Paren(this=right) if isinstance(right, exp.Binary) else right)
 
 
+def blank(label: str) -> exp.Expr:
+    """A gap for `str.format` to fill once the tree is rendered, which is far quicker than a tree for each filling.
+
+    Only numbers and names of ours belong in it.
+    """
+    return exp.Var(this=f"{{{label}}}")
+
+
 def union_all(queries: Iterable[exp.Query]) -> exp.Query:
     first, *others = queries
     for query in others:
@@ -94,11 +102,17 @@ class Relation:
     table: exp.Expr
     steps: tuple[exp.CTE, ...] = ()
 
-    def then(self, step: str, query: exp.Query, once: bool = False) -> Relation:
-        """The rows of a query that reads this relation's `table`. With `once`, many readers share one run of it."""
+    def then(self, step: str, query: exp.Query) -> Relation:
+        """The rows of a query that reads this relation's `table`."""
         label = f"sqltree_{step}_{len(self.steps)}"
-        cte = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(label)), materialized=once or None)
+        cte = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(label)))
         return Relation(exp.Table(this=exp.to_identifier(label)), (*self.steps, cte))
+
+    def pinned(self) -> Relation:
+        """The same rows, with the last step run once and never pasted into its readers."""
+        last = self.steps[-1].copy()
+        last.set("materialized", True)
+        return Relation(self.table, (*self.steps[:-1], last))
 
     def statement(self, query: exp.Query) -> exp.Query:
         """A query that reads this relation's `table`, made whole with the steps that lead to it."""

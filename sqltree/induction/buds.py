@@ -57,7 +57,7 @@ def preorder(*roots: Bud) -> Iterator[Bud]:
 def settle(buds: Sequence[Bud], totals: Totals, search: Search) -> None:
     """Give the buds the totals that the database counted."""
     weights = search.weight(totals.sums.T).tolist()
-    for bud, weight, sums, span in zip(buds, weights, totals.sums, totals.ranges.tolist(), strict=True):
+    for bud, weight, sums, span in zip(buds, weights, totals.sums, map(tuple, totals.ranges.tolist()), strict=True):
         bud.weight, bud.sums, bud.span = weight, sums, span
 
 

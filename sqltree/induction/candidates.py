@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +30,8 @@ class Candidate(NamedTuple):
     """One split: the codes seen at the node, the branch of each, and the sums of each branch and of what has none."""
 
     feature: int
-    codes: list[int]
-    branches: list[int]
+    codes: tuple[int, ...]
+    branches: tuple[int, ...]
     sums: Floats
     unplaced: Floats | None
     gain: float
@@ -39,45 +39,41 @@ class Candidate(NamedTuple):
     log_p: float
 
 
-class _Scored(NamedTuple):
+class Scored(NamedTuple):
+    """A proposal with its `figures`, and the sums of its branches, of which each run has those within its bounds."""
+
     proposal: Proposal
+    figures: np.typing.NDArray[np.void]
     branch_bounds: Ints
     branch_sums: Floats
 
 
-@dataclass(frozen=True)
 class Candidates:
     """All of a level's candidates, with their `figures` in the order of nodes and then of features."""
 
-    figures: np.typing.NDArray[np.void]
-    _scored: list[_Scored]
+    def __init__(self, chunks: Iterable[Iterable[Scored]]) -> None:
+        self._scored = list(chain(*chunks))
+        for number, scored in enumerate(self._scored):
+            scored.figures["proposal"] = number
+        together = np.concatenate([np.empty(0, FIGURES), *(scored.figures for scored in self._scored)])
+        self.figures = together.take(np.lexsort((together["feature"], together["node"])))
 
     def __getitem__(self, index: int) -> Candidate:
-        _, feature, proposal, run, _, gain, _, statistic, log_p = self.figures[index].item()
-        found, bounds, sums = self._scored[proposal]
-        start = found.cells.starts[run]
-        cells = slice(start, start + found.cells.lengths[run])
-        codes, branches = found.cells.code[cells].tolist(), found.branch[cells].tolist()
-        unplaced = found.cells.sums[:, start] if branches[0] < 0 else None
-        return Candidate(
-            feature, codes, branches, sums[bounds[run] : bounds[run + 1]], unplaced, gain, statistic, log_p
-        )
+        _, feature, proposal, run, _, gain, _, statistic, log_p = self.figures.item(index)
+        found, _, bounds, sums = self._scored[proposal]
+        start = found.cells.starts.item(run)
+        cells = slice(start, start + found.cells.lengths.item(run))
+        codes, branches = tuple(found.cells.code[cells].tolist()), tuple(found.branch[cells].tolist())
+        unplaced = found.cells.sums[:, start].copy() if branches[0] < 0 else None
+        own = sums[bounds.item(run) : bounds.item(run + 1)].copy()  # A view would keep the whole level's alive.
+        return Candidate(feature, codes, branches, own, unplaced, gain, statistic, log_p)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # An empty side gives nonsense, and is never allowed.
-def find_candidates(histograms: Iterable[Histogram], search: Search, by_category: bool = False) -> Candidates:
+def find_candidates(histogram: Histogram, search: Search, by_category: bool = False) -> list[Scored]:
     """With `by_category`, each category gets a branch whatever the algorithm."""
-    figures = [np.empty(0, FIGURES)]
-    scored: list[_Scored] = []
-    for histogram in histograms:
-        for proposal in _propose(histogram.runs(histogram.lengths > 1), search, by_category):
-            if len(proposal.cells):
-                found, result = _score(proposal, search)
-                found["proposal"] = len(scored)
-                figures.append(found)
-                scored.append(result)
-    together = np.concatenate(figures)
-    return Candidates(together[np.lexsort((together["feature"], together["node"]))], scored)
+    proposals = _propose(histogram.runs(histogram.lengths > 1), search, by_category)
+    return [_score(proposal, search) for proposal in proposals if len(proposal.cells)]
 
 
 def _propose(histogram: Histogram, search: Search, by_category: bool) -> Iterator[Proposal]:
@@ -98,7 +94,7 @@ def _propose(histogram: Histogram, search: Search, by_category: bool) -> Iterato
             yield null_splits(gappy, search)
 
 
-def _score(proposal: Proposal, search: Search) -> tuple[np.typing.NDArray[np.void], _Scored]:
+def _score(proposal: Proposal, search: Search) -> Scored:
     cells, criterion = proposal.cells, search.criterion
     count = np.maximum.reduceat(proposal.branch, cells.starts) + 1
     bounds = np.append(0, np.cumsum(count))
@@ -125,7 +121,7 @@ def _score(proposal: Proposal, search: Search) -> tuple[np.typing.NDArray[np.voi
         figures["merit"] = gain - _gain_by_chance(cells, search)
     else:
         figures["merit"] = gain
-    return figures, _Scored(proposal, bounds, sums.T)
+    return Scored(proposal, figures, bounds, sums.T)
 
 
 def _split_information(branches: Floats, placed: Floats, weight: Floats, bounds: Ints) -> Floats:

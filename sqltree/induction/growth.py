@@ -1,6 +1,6 @@
 """The growth loop. It serves every algorithm, and grows a whole level of several trees at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from itertools import count
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from sqltree.data.folds import Deal
 from sqltree.errors import SQLTreeError
 from sqltree.induction.buds import Bud, settle
-from sqltree.induction.scaling import prepared
 from sqltree.induction.search import Search
 from sqltree.induction.splitting import split_level
 from sqltree.induction.stopping import Bounds, keep_best_splits, why_stop
@@ -28,18 +27,15 @@ def grow(
     """Grow each of the deal's trees, and give their roots. `on_root` sees the histograms of the first root."""
     levels = Levels(deal.training, deal.trees, search.criterion.powers)
     roots = level = [Bud(tree, 0, 0.0, np.empty(0)) for tree in range(deal.trees)]
-    settle(level, levels.totals(), search)
+    _settle(level, levels, search, bounds)
     mixed = False
     for depth in count():
-        for bud in level:
-            bud.stop = bud.stop or why_stop(bud, search, bounds)
         if all(bud.stop for bud in level):
             break
         if depth == MAX_DEPTH:
             raise SQLTreeError(f"The tree is deeper than the limit of {MAX_DEPTH:,} levels. Set max_depth or min_leaf.")
 
-        histograms = prepared(levels.histograms(), level, search)
-        split_level(level, histograms if depth else _shown_to(on_root, histograms), search, bounds, roots[0].weight)
+        split_level(level, levels, search, bounds, roots[0].weight, on_root)
         if bounds.max_leaves:
             keep_best_splits(roots, bounds)
 
@@ -50,19 +46,21 @@ def grow(
         ask = search.regression or (mixed and deal.training.sampled)
         level = [parents[i][1].children[branch] for i, branch in levels.descend(partings, with_totals=ask)]
         if ask and level:
-            settle(level, levels.totals(), search)
+            _settle(level, levels, search, bounds)
         on_level()
     levels.close()
     return roots
 
 
-def _shown_to(observer: Callable[[Histogram], None], histograms: Iterable[Histogram]) -> Iterator[Histogram]:
-    for histogram in histograms:
-        observer(histogram.runs(histogram.node == 0))
-        yield histogram
+def _settle(level: list[Bud], levels: Levels, search: Search, bounds: Bounds) -> None:
+    settle(level, levels.totals(), search)
+    for bud in level:
+        bud.stop = why_stop(bud, search, bounds)
 
 
 def _parting(node: int, bud: Bud, search: Search, bounds: Bounds) -> Parting:
     assert bud.split and bud.question
-    weights, wanted = [child.weight for child in bud.children], [not why_stop(c, search, bounds) for c in bud.children]
+    for child in bud.children:
+        child.stop = why_stop(child, search, bounds)
+    weights, wanted = [child.weight for child in bud.children], [not child.stop for child in bud.children]
     return Parting(node, bud.question, weights, wanted, None if bud.split.unplaced is None else bud.shares())

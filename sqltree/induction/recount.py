@@ -9,7 +9,7 @@ from sqltree.induction.buds import Bud, preorder
 from sqltree.induction.search import Search
 from sqltree.model.target import TIE
 from sqltree.stats.levels import Descent
-from sqltree.stats.queries import Totals, count_nodes
+from sqltree.stats.queries import Totals, count_nodes, no_totals
 from sqltree.stats.routing import Fork
 
 
@@ -20,37 +20,45 @@ def recount(
 
     Args:
         stale: Buds whose shares for missing values are to be worked out anew from these rows. If there are any,
-            leaves outside them get no rows.
+            only their totals are sure to be counted.
     """
     buds = list(preorder(*roots))
     number = {bud: i for i, bud in enumerate(buds)}
-    descent, level, resting = Descent(rows), [(root.tree, root) for root in roots], []
-    while any(bud.children for _, bud in level) or not descent.depth:
-        resting += [(node, bud) for node, bud in level if not bud.children and (stale is None or bud in stale)]
-        parents = [(node, bud) for node, bud in level if bud.children]
-        forks = [
-            Fork(node, bud.question, [number[c] for c in bud.children], _shares(bud, search)) for node, bud in parents
-        ]
-        descent.settle(readings=0.5)
-        if (
-            stale
-            and not search.missing_branches
-            and (unsure := [i for i, (_, bud) in enumerate(parents) if bud in stale and _mixes(bud, search)])
-        ):
-            known = descent.preview([forks[i]._replace(shares=None) for i in unsure])
-            weights = search.weight(count_nodes(known, len(buds)).sums.T)
-            for i in unsure:
-                found = weights[np.array(forks[i].children)]
-                shares = found / found.sum() if found.any() else np.full(len(found), 1 / len(found))
-                forks[i] = forks[i]._replace(shares=shares.tolist())
-        strangers = any(_has_strangers(bud, search) for _, bud in parents)
-        descent.step([*forks, *(Fork(node, None, [number[bud]]) for node, bud in resting)], strangers)
-        resting = [(number[bud], bud) for _, bud in resting]
-        level = [(number[child], child) for _, bud in parents for child in bud.children]
-    totals = count_nodes(descent.rows, len(buds), powers)
+    descent, level = Descent(rows), list(roots)
+    nodes = [root.tree for root in roots]
+    totals = no_totals(rows, len(buds), powers)
+    while True:
+        descent.settle(readings=2)
+        if stale is None or not stale.isdisjoint(level):
+            found, places = count_nodes(descent.rows, max(nodes) + 1, powers), [number[bud] for bud in level]
+            totals.sums[places], totals.ranges[places] = found.sums[nodes], found.ranges[nodes]
+        parents = [(node, bud) for node, bud in zip(nodes, level, strict=True) if bud.children]
+        if not parents:
+            break
+        level, forks = [], []
+        for node, bud in parents:
+            children = range(len(level), len(level) + len(bud.children))
+            forks.append(Fork(node, bud.question, children, _shares(bud, search)))
+            level += bud.children
+        if stale and not search.missing_branches:
+            unsure = [i for i, (_, bud) in enumerate(parents) if bud in stale and _mixes(bud, search)]
+            _share_anew(forks, unsure, descent, len(level), search)
+        descent.step(forks, strangers=any(_has_strangers(bud, search) for _, bud in parents))
+        nodes = list(range(len(level)))
     descent.close()
-    _add_up(buds, number, totals)
     return totals
+
+
+def _share_anew(forks: list[Fork], unsure: Sequence[int], descent: Descent, children: int, search: Search) -> None:
+    """Give the forks at these places the shares in which their rows of known value divide."""
+    if not unsure:
+        return
+    known = descent.preview([forks[i]._replace(shares=None) for i in unsure])
+    weights = search.weight(count_nodes(known, children).sums.T)
+    for i in unsure:
+        found = weights[np.array(forks[i].children)]
+        shares = found / found.sum() if found.any() else np.full(len(found), 1 / len(found))
+        forks[i] = forks[i]._replace(shares=shares.tolist())
 
 
 def _mixes(bud: Bud, search: Search) -> bool:
@@ -73,14 +81,3 @@ def _shares(bud: Bud, search: Search) -> list[float] | None:
         heaviest = next(i for i, share in enumerate(shares) if share >= max(shares) * (1 - TIE))
         return [float(i == heaviest) for i in range(len(shares))]
     return shares
-
-
-def _add_up(buds: Sequence[Bud], number: dict[Bud, int], totals: Totals) -> None:
-    """Fill in the inner nodes from the leaves, a depth at a time."""
-    pairs = [(number[bud], number[child], bud.depth) for bud in buds for child in bud.children]
-    parents, children, depths = np.array(pairs, dtype=np.int64).reshape(-1, 3).T
-    for depth in np.unique(depths)[::-1]:
-        above, below = parents[depths == depth], children[depths == depth]
-        np.add.at(totals.sums, above, totals.sums[below])
-        np.minimum.at(totals.ranges[:, 0], above, totals.ranges[below, 0])
-        np.maximum.at(totals.ranges[:, 1], above, totals.ranges[below, 1])

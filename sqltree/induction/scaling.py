@@ -4,7 +4,7 @@ Gains of nodes that differ vastly in scale can then share arrays and tolerances.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,20 +15,22 @@ from sqltree.induction.search import Search
 from sqltree.stats.histograms import Histogram
 
 
-def prepared(histograms: Iterable[Histogram], level: Sequence[Bud], search: Search) -> Iterator[Histogram]:
-    """The runs of the buds that may be split."""
+def preparer(level: Sequence[Bud], search: Search) -> Callable[[Histogram], Histogram]:
+    """A function that gives a histogram's runs of the buds that may be split."""
     is_open = np.array([bud.stop is None for bud in level])
     scales = np.array([_mean_and_deviation(bud, search) for bud in level]).T if search.regression else None
-    for histogram in histograms:
+
+    def prepare(histogram: Histogram) -> Histogram:
         histogram = histogram.runs(is_open[histogram.node])
-        if scales is not None:
-            mean, deviation = histogram.spread(scales[:, histogram.node])
-            weight, total, *squares = histogram.sums
-            centred = total - weight * mean
-            spreads = [(square - mean * (total + centred)) / deviation / deviation for square in squares]
-            histogram = replace(histogram, sums=np.array([weight, centred / deviation, *spreads]))
-        if len(histogram):
-            yield histogram
+        if scales is None:
+            return histogram
+        mean, deviation = histogram.spread(scales[:, histogram.node])
+        weight, total, *squares = histogram.sums
+        centred = total - weight * mean
+        spreads = [(square - mean * (total + centred)) / deviation / deviation for square in squares]
+        return replace(histogram, sums=np.array([weight, centred / deviation, *spreads]))
+
+    return prepare
 
 
 def gain_scale(bud: Bud, search: Search) -> float:

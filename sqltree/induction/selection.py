@@ -1,5 +1,6 @@
 """Which feature wins at each node, and which come next."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,11 @@ class Choice(NamedTuple):
     runners_up: list[int]
 
 
-def choose(candidates: Candidates, search: Search, rows: float) -> list[Choice]:
+def choose(candidates: Candidates, search: Search, rows: float) -> Iterator[Choice]:
     """A choice for each node that has candidates. The first column wins a tie."""
     figures = candidates.figures
     if not len(figures):
-        return []
+        return
     nodes, starts = np.unique(figures["node"], return_index=True)
     lengths = np.diff(starts, append=len(figures))
     merit, weight = figures["merit"].copy(), figures["weight"]
@@ -40,17 +41,15 @@ def choose(candidates: Candidates, search: Search, rows: float) -> list[Choice]:
         winners = first_best(merit, starts, ROUNDING * weight[starts])
         good = merit[winners] > -np.inf
 
-    choices, others = [], figures["merit"].copy()
+    others = figures["merit"].copy()
     places = [winners]
     for _ in range(RUNNERS_UP):
         others[figures["feature"] == np.repeat(figures["feature"][places[-1]], lengths)] = -np.inf
         best = first_best(others, starts, ROUNDING * weight[starts])
         places.append(np.where((others[best] > -np.inf) & (figures["gain"][best] > 0), best, -1))
-    for node, ok, best_merit, (winner, *rest) in zip(
-        nodes.tolist(), good.tolist(), merit[winners].tolist(), np.transpose(places).tolist(), strict=True
-    ):
-        choices.append(Choice(node, winner if ok else None, best_merit, rest[: [*rest, -1].index(-1)]))
-    return choices
+    columns = (column.tolist() for column in (nodes, good, merit[winners], *places))
+    for node, ok, best_merit, winner, *rest in zip(*columns, strict=True):
+        yield Choice(node, winner if ok else None, best_merit, rest[: [*rest, -1].index(-1)])
 
 
 def _average_gain(candidates: Candidates, starts: Ints, search: Search, rows: float) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -101,12 +101,14 @@ class Counts:
     classes: int
 
     @classmethod
-    def of(cls, node: Ints, cell: Ints, label: Ints | int, values: Floats, offsets: Ints, classes: int) -> Counts:
-        """From entries in any order. Those with one key are added up."""
-        shape = cls(node[:0], values[:, :0], offsets, classes)
-        key = (node << shape.node_shift) | (cell << shape.class_bits) | label
-        order = np.argsort(key)
-        key, values = key[order], values.take(order, axis=1)
+    def of(cls, slot: Ints, cell: Ints, sums: Sequence[Floats], offsets: Ints, classes: int) -> Counts:
+        """From entries in any order, whose slot is `node * classes + class`. Those with one key are added up."""
+        shape = cls(np.empty(0, np.int64), np.empty(0), offsets, classes)
+        node, label = np.divmod(np.arange(int(slot.max(initial=0)) + 1), max(classes, 1))
+        key = np.left_shift(cell, shape.class_bits, dtype=np.int64)
+        key |= ((node << shape.node_shift) | label).take(slot)
+        key, order = _sorted(key)
+        values = np.array([column.take(order) for column in sums], dtype=float)
         if (is_repeat := key[1:] == key[:-1]).any():
             firsts = np.flatnonzero(np.append(True, ~is_repeat))
             key, values = key[firsts], np.add.reduceat(values, firsts, axis=1)
@@ -163,3 +165,15 @@ class Counts:
         lengths = lengths[lengths > 0]
         code = cell - np.repeat((node << (self.node_shift - self.class_bits)) + self.offsets[feature], lengths)
         return Histogram(node, feature, lengths, code, sums)
+
+
+def _sorted(key: Ints) -> tuple[Ints, Ints]:
+    """The keys in order, and where each came from. Where there is room for both in one number, that sorts faster."""
+    bits = len(key).bit_length()
+    if int(key.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(key)
+        return key[order], order
+    both = key << bits
+    both |= np.arange(len(key))
+    both.sort()
+    return both >> bits, both & ((1 << bits) - 1)

@@ -1,8 +1,9 @@
 """The working table as it moves down the trees, and the statistics of each level."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,15 +13,14 @@ from sqltree.data.packing import BLOCK
 from sqltree.engines.syntax import Relation
 from sqltree.errors import SQLTreeError
 from sqltree.stats.histograms import Counts, Histogram
-from sqltree.stats.queries import Totals, count_cells, count_nodes
+from sqltree.stats.queries import Cells, Totals, count_cells, count_nodes
 from sqltree.stats.routing import Fork, Question, descend
 
 CELLS_PER_QUERY = 2**22
 KEPT_COUNTS = 2**24
 """The most counts that are kept for sibling subtraction."""
-FEW_ROWS = 400_000
-"""Up to this many rows, storing a step costs less than planning it again."""
 
+Found = TypeVar("Found")
 Child = tuple[int, int]
 """The place of a parting among those of its level, and one of its branches."""
 
@@ -52,7 +52,7 @@ class Descent:
     def settle(self, readings: float = 1) -> None:
         """Store the rows if that is cheaper than repeating the steps for so many queries on each level."""
         engine = self.rows.engine
-        due = self._unstored * readings >= engine.max_chain or (readings >= 1 and self.rows.rows < FEW_ROWS)
+        due = self._unstored * readings >= engine.max_chain or (readings >= 1 and self.rows.few)
         if self._unstored and due:
             stored = engine.store(self.rows.relation)
             self.close()
@@ -87,19 +87,36 @@ class Levels:
     def totals(self) -> Totals:
         return count_nodes(self._descent.rows, self._nodes)
 
-    def histograms(self) -> Iterator[Histogram]:
-        """A query for each batch of features, however many nodes there are."""
-        rows, room = self._descent.rows, KEPT_COUNTS if self._descent.rows.sampled else 0
-        self._kept = []
-        for batch, features in enumerate(self._batches):
-            counts = count_cells(rows, self._counted, features, self._powers)
-            if self._family:
-                parents, parent_of, heir_of = self._family
+    def survey(self, examine: Callable[[Histogram], Found]) -> list[Found]:
+        """What `examine` finds in each chunk of the level's histograms.
+
+        There is a query for each batch of features, however many nodes there are. While the database runs one, another
+        thread examines the batch before.
+        """
+        rows, family = self._descent.rows, self._family
+        kept: list[Counts] = []
+        room = KEPT_COUNTS if rows.sampled else 0
+
+        def digest(batch: int, cells: Cells) -> list[Found]:
+            nonlocal room
+            counts = cells.counts()
+            if family:
+                parents, parent_of, heir_of = family
                 counts = counts.with_siblings(parents[batch], parent_of, heir_of)
             room -= counts.values.size
-            self._kept = [*self._kept, counts] if room > 0 else []
-            for histogram in counts.histograms():
-                yield replace(histogram, feature=histogram.feature + features.start)
+            kept[:] = [*kept, counts] if room > 0 else []
+            return [examine(replace(h, feature=h.feature + cells.features.start)) for h in counts.histograms()]
+
+        found: list[Found] = []
+        batches = enumerate(count_cells(rows, self._counted, features, self._powers) for features in self._batches)
+        with ThreadPoolExecutor(1) as helper:
+            latest = next(batches, None)
+            while latest:
+                digesting = helper.submit(digest, *latest)
+                latest = next(batches, None)
+                found += digesting.result()
+        self._kept = kept
+        return found
 
     def descend(self, partings: Sequence[Parting], with_totals: bool) -> list[Child]:
         """Move to the next level, and give its nodes in the order of their new numbers.
@@ -110,7 +127,7 @@ class Levels:
         heirs: list[Child] = []
         others: list[Child] = []
         for i, parting in enumerate(partings):
-            heaviest = int(np.argmax(parting.weights)) if self._kept else None
+            heaviest = parting.weights.index(max(parting.weights)) if self._kept else None
             subtracts = heaviest is not None and parting.wanted[heaviest]
             for branch, wanted in enumerate(parting.wanted):
                 is_counted = wanted or (subtracts and parting.weights[branch] > 0)
@@ -127,7 +144,7 @@ class Levels:
         if numbers:
             self._descent.step(
                 [
-                    Fork(p.node, p.question, [numbers.get((i, b)) for b in range(len(p.weights))], p.shares)
+                    Fork(p.node, p.question, tuple(numbers.get((i, b)) for b in range(len(p.weights))), p.shares)
                     for i, p in enumerate(partings)
                 ]
             )

@@ -1,6 +1,8 @@
 """The two GROUP BY queries of a level: its histograms, and its nodes' totals."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from sqltree.data.encoding import Encoded
 from sqltree.data.examples import total_weight
 from sqltree.data.outcomes import Classes, Numbers
 from sqltree.data.packing import Layout, Place, unpack, word
-from sqltree.engines.syntax import Relation, alias, fold, select, sql, union_all
+from sqltree.engines.syntax import Relation, alias, blank, fold, select, sql
 from sqltree.stats.histograms import Counts
 
 ROWS_PER_BUNDLE = 1000
@@ -27,82 +29,123 @@ class Totals(NamedTuple):
     ranges: Floats
 
 
-def count_cells(rows: Encoded, nodes: int, features: range, powers: int) -> Counts:
-    """The histograms of the first `nodes` nodes. A row of the result has a slot (node and class), a cell and sums."""
+@dataclass(frozen=True)
+class Cells:
+    """What the histogram query gives: rows of a slot (node and class), a cell of one of the bundles, and sums.
+
+    Attributes:
+        bases: The first cell of each bundle, and then the number of cells.
+    """
+
+    rows: pa.Table
+    layout: Layout
+    features: range
+    bundles: Sequence[Sequence[int]]
+    bases: Ints
+    classes: int
+
+    def counts(self) -> Counts:
+        slot, cell, *sums = (column.to_numpy() for column in self.rows.columns)
+        offsets = self.layout.offsets[self.features.start : self.features.stop + 1]
+        if len(self.bundles) < len(self.features):
+            entry, cell = self._unbundled(cell)
+            slot, sums = slot[entry], [column[entry] for column in sums]
+        return Counts.of(slot, cell, sums, offsets - offsets[0], self.classes)
+
+    def _unbundled(self, found: Ints) -> tuple[Ints, Ints]:
+        """A bundle's cell stands for a cell of each of its features. Gives each entry that often, with those cells."""
+        layout = self.layout
+        cells = np.full((max(map(len, self.bundles)), self.bases[-1]), -1)
+        for bundle, (start, end) in zip(self.bundles, pairwise(self.bases), strict=True):
+            for member, feature in enumerate(bundle):
+                _, shift, mask = layout.places[feature]
+                code = (np.arange(end - start) >> (shift - layout.place_of(bundle).shift)) & mask
+                cells[member, start:end] = layout.offsets[feature] - layout.offsets[self.features.start] + code
+        members = cells.take(found, axis=1)
+        return np.nonzero(members >= 0)[1], members[members >= 0]
+
+
+def count_cells(rows: Encoded, nodes: int, features: range, powers: int) -> Cells:
+    """The histograms of the first `nodes` nodes."""
     layout, classes = rows.layout, _classes(rows)
     slots = nodes * max(classes, 1)
-    bundled = rows.sampled and rows.rows > ROWS_PER_BUNDLE * slots
-    bundles = [b for b in layout.bundles if b[0] in features] if bundled else [[feature] for feature in features]
+    bundles = [[feature] for feature in features]
+    if rows.sampled and rows.rows > ROWS_PER_BUNDLE * slots:
+        bundles = sorted(bundle for bundle in layout.bundles if bundle[0] in features)
     places = [layout.place_of(bundle) for bundle in bundles]
     bases = np.cumsum([0, *(p.mask + 1 if b[1:] else layout.sizes[b[0]] for b, p in zip(bundles, places, strict=True))])
 
-    slot = sql("node * :k + y", k=classes) if classes else sql("node")
+    slot = sql("CAST(node AS INT) * :k + y", k=classes) if classes else sql("node")
     carried = {"slot": rows.engine.bounded(slot, slots), **_terms(rows, powers)}
-    count = _place_by_place if rows.rows >= rows.engine.counts_apart else _all_places_at_once
-    found = rows.engine.fetch(count(rows, nodes, places, bases, carried))
-    slot_of, cell_of, *sums = (column.to_numpy() for column in found.columns)
-
-    offsets = layout.offsets[features.start : features.stop + 1] - layout.offsets[features.start]
-    entry, cell = _unbundle(layout, bundles, bases, cell_of) if bundled else (slice(None), cell_of.astype(np.int64))
-    node, label = np.divmod(slot_of[entry].astype(np.int64), max(classes, 1))
-    return Counts.of(node, cell, label, np.array([column[entry] for column in sums], dtype=float), offsets, classes)
+    apart = rows.engine.counts_apart and (rows.sampled or not rows.few)
+    count = _place_by_place if apart else _all_places_at_once
+    query = count(_Asked(rows, nodes, carried), places, bases)
+    return Cells(rows.engine.fetch(query), layout, features, bundles, bases, classes)
 
 
-def _unbundle(layout: Layout, bundles: Sequence[Sequence[int]], bases: Ints, found: Ints) -> tuple[Ints, Ints]:
-    """A bundle's cell stands for a cell of each of its features. Gives each entry that many times, with those cells."""
-    first = layout.offsets[min(map(min, bundles))]
-    cells = np.full((max(map(len, bundles)), bases[-1]), -1)
-    for bundle, (start, end) in zip(bundles, pairwise(bases), strict=True):
-        for member, feature in enumerate(bundle):
-            _, shift, mask = layout.places[feature]
-            code = (np.arange(end - start) >> (shift - layout.place_of(bundle).shift)) & mask
-            cells[member, start:end] = layout.offsets[feature] - first + code
-    members = cells.take(found, axis=1)
-    return np.nonzero(members >= 0)[1], members[members >= 0]
+class _Asked(NamedTuple):
+    """The rows to count, and what each brings besides its codes: its slot and its terms of the sums."""
+
+    rows: Encoded
+    nodes: int
+    carried: dict[str, exp.Expr]
+
+    def counted(self, columns: Sequence[exp.Expr]) -> Relation:
+        # DuckDB keeps the slot's bound only if it comes first.
+        named = [*(alias(value, name) for name, value in self.carried.items()), *columns]
+        relation = self.rows.relation
+        query = select("SELECT :named FROM :rows WHERE node < :n", named=named, rows=relation.table, n=self.nodes)
+        return relation.then("counted", query)
+
+    def sums(self) -> list[exp.Expr]:
+        return _sums(self.rows, {term: exp.column(term) for term in self.carried})
 
 
-def _all_places_at_once(
-    rows: Encoded, nodes: int, places: Sequence[Place], bases: Ints, carried: dict[str, exp.Expr]
-) -> exp.Query:
+def _all_places_at_once(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.Query:
     """Each row meets each place in its words. The query is short, and so is quick to plan."""
     words, shifts, masks = zip(*places, strict=True)
-    counted = _counted(rows, nodes, {word(i).name: word(i) for i in sorted(set(words))} | carried)
+    counted = asked.counted(_words(places))
+    table = pa.table({"word": words, "shift": shifts, "mask": masks, "base": bases[:-1]})
     query = select(
         "SELECT slot, :cell AS cell, :sums FROM :rows CROSS JOIN :places AS places GROUP BY 1, 2",
-        cell=rows.engine.bounded(sql("places.base + :code", code=unpack(words, "places")), int(bases[-1])),
-        sums=_sums(rows, {term: exp.column(term) for term in carried}),
+        cell=asked.rows.engine.bounded(sql("places.base + :code", code=unpack(words, "places")), int(bases[-1])),
+        sums=asked.sums(),
         rows=counted.table,
-        places=rows.engine.constants(pa.table({"word": words, "shift": shifts, "mask": masks, "base": bases[:-1]})),
+        places=asked.rows.engine.constants(table),
     )
     return counted.statement(query)
 
 
-def _place_by_place(
-    rows: Encoded, nodes: int, places: Sequence[Place], bases: Ints, carried: dict[str, exp.Expr]
-) -> exp.Query:
+def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.Query:
     """Each place's groups are few enough to stay in the cache. A column store does best to unpack the rows first."""
-    codes, words = {}, {}
-    for i, (index, shift, mask) in enumerate(places):
-        code = sql("(:word >> :shift) & :mask", word=word(index), shift=shift, mask=mask)
-        codes[f"code{i}"], words[word(index).name] = rows.engine.bounded(code, max(mask + 1, 256)), word(index)
-    counted = _counted(rows, nodes, (codes if rows.engine.columnar else words) | carried, once=True)
-    parts = (
+    engine = asked.rows.engine
+
+    @cache
+    def unpacking(size: int) -> str:
+        code = sql("(:word >> :shift) & :mask", word=blank("word"), shift=blank("shift"), mask=blank("mask"))
+        return engine.dialect.render(engine.bounded(code, max(size, 256) if asked.rows.sampled else size))
+
+    codes = [unpacking(mask + 1).format(word=word(i).name, shift=shift, mask=mask) for i, shift, mask in places]
+    columns = _words(places)
+    if engine.columnar:
+        columns = [exp.Var(this=f"{code} AS code{i}") for i, code in enumerate(codes)]
+        codes = [f"code{i}" for i in range(len(codes))]
+    counted = asked.counted(columns).pinned()
+    part = engine.dialect.render(
         select(
             "SELECT slot, :base + CAST(:code AS INT) AS cell, :sums FROM :rows GROUP BY slot, :code",
-            base=base,
-            code=exp.column(name) if rows.engine.columnar else code,
-            sums=_sums(rows, {term: exp.column(term) for term in carried}),
+            base=blank("base"),
+            code=blank("code"),
+            sums=asked.sums(),
             rows=counted.table,
         )
-        for (name, code), base in zip(codes.items(), bases.tolist(), strict=False)
     )
-    return counted.statement(union_all(parts))
+    parts = "\nUNION ALL\n".join(part.format(code=code, base=base) for code, base in zip(codes, bases, strict=False))
+    return counted.statement(select("SELECT * FROM :parts AS cells", parts=exp.Paren(this=exp.Var(this=parts))))
 
 
-def _counted(rows: Encoded, nodes: int, columns: dict[str, exp.Expr], once: bool = False) -> Relation:
-    named = [alias(value, name) for name, value in columns.items()]
-    query = select("SELECT :named FROM :rows WHERE node < :nodes", named=named, rows=rows.relation.table, nodes=nodes)
-    return rows.relation.then("counted", query, once)
+def _words(places: Sequence[Place]) -> list[exp.Expr]:
+    return [word(index) for index in sorted({place.word for place in places})]
 
 
 def count_nodes(rows: Encoded, nodes: int, powers: int = 3) -> Totals:
@@ -116,12 +159,17 @@ def count_nodes(rows: Encoded, nodes: int, powers: int = 3) -> Totals:
     sums = _sums(rows, _terms(rows, powers))
     query = select(template, node=rows.engine.bounded(sql("node"), nodes), sums=sums, rows=rows.relation.table)
     node, *found = (column.to_numpy() for column in rows.engine.fetch(rows.relation.statement(query)).columns)
-    totals = Totals(np.zeros((nodes, classes or powers)), np.full((nodes, 2), [np.inf, -np.inf]))
+    totals = no_totals(rows, nodes, powers)
     if len(node) and classes:
         totals.sums[node, found[0]] = found[1]
     elif len(node):
         totals.ranges[node], totals.sums[node] = np.transpose(found[:2]), np.transpose(found[2:])
     return totals
+
+
+def no_totals(rows: Encoded, nodes: int, powers: int) -> Totals:
+    """The totals of nodes that none of these rows reaches."""
+    return Totals(np.zeros((nodes, _classes(rows) or powers)), np.full((nodes, 2), [np.inf, -np.inf]))
 
 
 def _classes(rows: Encoded) -> int:

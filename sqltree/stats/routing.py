@@ -95,7 +95,9 @@ def descend(rows: Encoded, forks: Sequence[Fork], depth: int, strangers: bool = 
         "SELECT :columns, routes.child AS node FROM :rows AS r JOIN :routes AS routes ON r.gate = routes.gate",
         columns=[*rows.identity(), *([alias(weight, "w")] if mixes or rows.weighted else [])],
         rows=relation.table,
-        routes=engine.constants(pa.table({name: routes[name] for name in wanted})),
+        routes=engine.constants(
+            pa.table({name: pa.array(routes[name], pa.int32() if name == "child" else None) for name in wanted})
+        ),
     )
     if kept:
         routed.where(kept, copy=False)

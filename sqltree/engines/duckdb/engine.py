@@ -33,7 +33,6 @@ TYPES = {
 KIND_OF = {type: kind for kind, types in TYPES.items() for type in types}
 
 SETTINGS = {
-    "perfect_ht_threshold": 22,  # Grouping keys of up to this many bits index an array, with no hashing.
     "preserve_insertion_order": True,  # Predictions for a frame come back in its order.
     "enable_progress_bar": False,
 }
@@ -105,7 +104,7 @@ class DuckDB(DuckDBQueries):
     def session(self) -> Iterator[None]:
         self._refuse_open_transaction()
         with self._undo:
-            self._adjust_settings()
+            self._adjust(SETTINGS)
             with super().session(), self._readers:
                 yield
 
@@ -134,9 +133,13 @@ class DuckDB(DuckDBQueries):
                 "Commit it or roll it back first."
             )
 
-    def _adjust_settings(self) -> None:
-        locked, *values = self._ask(*map(_setting, ["lock_configuration", *SETTINGS]))
-        for (key, ours), theirs in zip(SETTINGS.items(), values, strict=True):
+    def expect(self, rows: int) -> None:
+        """Grouping keys of up to so many bits index an array, which beats hashing unless it far outnumbers the rows."""
+        self._adjust({"perfect_ht_threshold": min(max(rows.bit_length(), 12), 22)})
+
+    def _adjust(self, settings: Mapping[str, int]) -> None:
+        locked, *values = self._ask(*map(_setting, ["lock_configuration", *settings]))
+        for (key, ours), theirs in zip(settings.items(), values, strict=True):
             if theirs != ours and not locked:
                 self._undo.callback(self._restore, key, theirs)
                 self._set(key, ours)
@@ -185,6 +188,15 @@ class DuckDB(DuckDBQueries):
     def is_table(self, table: exp.Table) -> bool:
         views = "SELECT 1 FROM DUCKDB_VIEWS() WHERE LOWER(view_name) = LOWER(:name)"
         return not self.fetch(select(views, name=exp.Literal.string(table.name))).num_rows
+
+    def has_row_ids(self, table: exp.Table) -> bool:
+        """Not so a table of an attached database of another make, or one whose own column has taken the name."""
+        columns = """
+            SELECT BOOL_AND(type = 'duckdb' AND LOWER(column_name) <> 'rowid') FROM DUCKDB_COLUMNS()
+            JOIN DUCKDB_DATABASES() USING (database_name) WHERE LOWER(table_name) = LOWER(:name)
+        """
+        found = self.fetch(select(columns, name=exp.Literal.string(table.name)))
+        return bool(found[0][0].as_py()) and self.is_table(table)
 
 
 def _setting(key: str) -> exp.Expr:

@@ -9,7 +9,14 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb.layout import MISSING, Layout, call, has_spaces_after_delimiters, shared_layout, unreadable
+from sqltree.engines.duckdb.layout import (
+    MISSING,
+    Layout,
+    has_spaces_after_delimiters,
+    shared_layout,
+    table_function,
+    unreadable,
+)
 from sqltree.engines.syntax import column, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
@@ -33,10 +40,17 @@ def is_parquet(path: str) -> bool:
 
 def read_files(engine: Engine, path: str, kinds: Mapping[str, Kind]) -> exp.Expr:
     """The files that match a path, as a table. Those of a CSV's columns that `kinds` calls text stay text."""
-    files = engine.fetch(select("SELECT file FROM :files ORDER BY file", files=call("GLOB", path)))["file"].to_pylist()
+    files = engine.fetch(select("SELECT file FROM :files ORDER BY file", files=table_function("GLOB", path)))[
+        "file"
+    ].to_pylist()
     if not files:
         raise SQLTreeError(f"No file matches {path}.")
-    return call("READ_PARQUET", path) if is_parquet(path) else _read_csv(engine, path, files, kinds)
+    return _read_parquet(path) if is_parquet(path) else _read_csv(engine, path, files, kinds)
+
+
+def _read_parquet(path: str) -> exp.Expr:
+    """A file's statistics leave NaN out, and unless told DuckDB takes them to mean that there is none."""
+    return table_function("READ_PARQUET", path, can_have_nan=True)
 
 
 def _read_csv(engine: Engine, path: str, files: list[str], kinds: Mapping[str, Kind]) -> exp.Expr:
@@ -94,7 +108,9 @@ def _detect(engine: Engine, path: str, layout: Layout, nullstr: list[str]) -> di
     """The kinds that fit every row of every file."""
     candidates = [name for name in dict.fromkeys(TYPE_NAMES.values()) if name != "BOOLEAN"]
     everything = {"sample_size": -1, "files_to_sniff": -1}
-    rows = call("READ_CSV", path, **layout.options, **everything, nullstr=nullstr, auto_type_candidates=candidates)
+    rows = table_function(
+        "READ_CSV", path, **layout.options, **everything, nullstr=nullstr, auto_type_candidates=candidates
+    )
     try:
         fields = engine.describe(select("SELECT * FROM :rows", rows=rows))
     except SQLTreeError as error:

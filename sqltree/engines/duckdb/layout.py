@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     def read(self, path: str, types: Mapping[str, str], **options: object) -> exp.Table:
         """The rows, with nothing left to detect. A column that `types` does not name is text."""
         columns = {name: types.get(name, "VARCHAR") for name in self.names}
-        return call("READ_CSV", path, **self.options, **options, auto_detect=False, columns=columns)
+        return table_function("READ_CSV", path, **self.options, **options, auto_detect=False, columns=columns)
 
 
 def shared_layout(engine: Engine, files: list[str]) -> Layout:
@@ -77,7 +77,7 @@ def _header(engine: Engine, file: str, delimiter: str, skip: int) -> list[str]:
 
 def _sniff(engine: Engine, file: str, **options: object) -> Layout:
     try:
-        sniffed = call("SNIFF_CSV", file, **RFC_4180, **options, buffer_size=2**22)
+        sniffed = table_function("SNIFF_CSV", file, **RFC_4180, **options, buffer_size=2**22)
         (found,) = engine.fetch(select("SELECT * FROM :sniffed", sniffed=sniffed)).to_pylist()
     except SQLTreeError as error:
         raise unreadable(file, error) from error
@@ -94,7 +94,7 @@ def unreadable(path: str, error: SQLTreeError) -> SQLTreeError:
     )
 
 
-def call(function: str, path: str, **options: object) -> exp.Table:
+def table_function(function: str, path: str, **options: object) -> exp.Table:
     named = [exp.EQ(this=exp.var(option), expression=_constant(value)) for option, value in options.items()]
     return exp.Table(this=exp.Anonymous(this=function, expressions=[exp.Literal.string(path), *named]))
 

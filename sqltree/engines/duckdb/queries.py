@@ -10,9 +10,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats
-from sqltree.engines.base import PRIME, Engine, Lookup, join
+from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Lookup, join
 from sqltree.engines.dialects.base import call, cast
-from sqltree.engines.duckdb.grid import CELLS, fit_grid, uncrowded
+from sqltree.engines.duckdb.grid import Grid, fit_grid, uncrowded
 from sqltree.engines.syntax import alias, sql, unshared
 
 INLINE_VALUES = 2000
@@ -24,7 +24,6 @@ class DuckDBQueries(Engine):
     max_chain = 2
     columnar = True
     row_id = "rowid"
-    counts_apart = 2_000_000
 
     def constants(self, table: pa.Table) -> exp.Expr:
         """Each column is one list, unnested. The planner takes that for a single row, and so hashes this side."""
@@ -50,26 +49,18 @@ class DuckDBQueries(Engine):
         found = call("LIST_POSITION", self._list(values), value)
         return Lookup(sql("COALESCE(:found, 0)", found=found))
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str) -> Lookup:
+    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
         if len(edges) <= 4:
             return super().bucket(value, edges, label)
-        literal, numbers = self.dialect.literal, _as_doubles(edges)
-        grid = fit_grid(numbers)
+        numbers = _as_doubles(edges)
+        grid = fit_grid(numbers).widened(extent.low, extent.high)
         first, beyond = grid.edges_near(numbers)
         first = np.minimum(first, len(edges) - 1)
-        cells = pa.table({"cell": np.arange(CELLS, dtype=np.int32), "code": first + 1, "edge": edges.take(first)})
-
-        x = call("EPOCH", value) if pa.types.is_temporal(edges.type) else value
-        x = sql("CAST(:x AS DOUBLE)", x=x)
-        if grid.width is not None:
-            d = sql(":x - :centre", x=x, centre=literal(grid.centre))
-            x = sql("SIGN(:d) * LN(1 + ABS(:d) / :width)", d=d, width=literal(grid.width))
-        cell = sql("(:x - :start) * :density", x=x, start=literal(grid.start), density=literal(grid.density))
-        cell = call("GREATEST", cell, literal(0.0))  # NULL goes to cell 0.
-        cell = sql("CAST(:cell AS INT)", cell=call("LEAST", cell, literal(CELLS - 1.0)))
+        cells = pa.table({"cell": np.arange(grid.size, dtype=np.int32), "code": first + 1, "edge": edges.take(first)})
 
         lowest, edge = exp.column("code", label), exp.column("edge", label)
-        code = sql("COALESCE(:lowest + CAST(:x > :edge AS BIGINT), 0)", lowest=lowest, x=value, edge=edge)
+        code = sql(":lowest + CAST(:x > :edge AS BIGINT)", lowest=lowest, x=value, edge=edge)
+        code = sql("COALESCE(:code, 0)", code=code) if extent.has_nulls else code
         if (crowded := beyond - first > 1).any():
             cells = cells.append_column("beyond", pa.array(np.where(crowded, beyond, 0)))
             code = sql(
@@ -80,7 +71,10 @@ class DuckDBQueries(Engine):
                 lowest=lowest,
                 passed=self._edges_passed(value, edges, label),
             )
-        on = exp.EQ(this=exp.column("cell", label), expression=cell)
+        x = call("EPOCH", value) if pa.types.is_temporal(edges.type) else value
+        on = exp.column("cell", label).eq(
+            self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, extent),
+        )
         return Lookup(code, (join(self.constants(cells), label, on),))
 
     def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
@@ -95,6 +89,18 @@ class DuckDBQueries(Engine):
         # A hash of several values takes in the last by XOR alone, so it is hashed again.
         return sql("CAST(HASH(HASH(:values)) % :p AS BIGINT)", values=values, p=PRIME)
 
+    def _cell(self, x: exp.Expr, grid: Grid, extent: Extent) -> exp.Expr:
+        """A number's cell in the grid. NULL goes to cell 0."""
+        literal = self.dialect.literal
+        if grid.width is not None:
+            stretch = "LN(1 + :d / :width)" if extent.low >= grid.centre else "SIGN(:d) * LN(1 + ABS(:d) / :width)"
+            x = sql(stretch, d=sql(":x - :centre", x=x, centre=literal(grid.centre)), width=literal(grid.width))
+        place = sql("(:x - :start) * :density", x=x, start=literal(grid.start), density=literal(grid.density))
+        if not grid.covers:
+            place = call("LEAST", call("GREATEST", place, literal(0.0)), literal(grid.size - 1.0))
+        cell = sql("CAST(:place AS INT)", place=place)
+        return sql("COALESCE(:cell, 0)", cell=cell) if grid.covers and extent.has_nulls else cell
+
     def _edges_passed(self, value: exp.Expr, edges: pa.Array, label: str) -> exp.Expr:
         """In a cell that holds several edges, how many of them lie below the value."""
         ends = [exp.column("code", label), exp.column("beyond", label)]
@@ -108,7 +114,7 @@ class DuckDBQueries(Engine):
         if pa.types.is_float64(values.type):
             return exp.Var(this=f"'{items}'::DOUBLE[]")
         if pa.types.is_signed_integer(values.type):
-            return exp.Var(this=f"'{items}'::BIGINT[]")
+            return exp.Var(this=f"'{items}'::{'INT' if values.type == pa.int32() else 'BIGINT'}[]")
         return exp.Var(this=f"[{', '.join(self._written(values))}]")
 
 

@@ -41,7 +41,6 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
 class SQLite(Engine):
     dialect = dialect_named("sqlite")
     errors = (sqlite3.Error,)
-    counts_apart = 100_000
     inlines_ctes = True
 
     def __init__(self, con: sqlite3.Connection, scratch: bool) -> None:
