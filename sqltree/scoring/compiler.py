@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from sqlglot import exp
 
-from sqltree.arrays import Floats
+from sqltree.arrays import Floats, Mask
 from sqltree.engines.dialects import Dialect
 from sqltree.engines.syntax import alias, select, sql
 from sqltree.errors import SQLTreeError, suggestion
@@ -20,16 +20,15 @@ from sqltree.scoring.routes import write_route
 from sqltree.scoring.weighted import SharedSum, WeightedSum
 
 SOURCE = "source"
+PLACE = "sqltree_leaf"
+MOST_REPEATED = 1000
+"""Past this many leaves times scores, a whole query finds the place of a row's leaf once, in a subquery."""
 MOST_INLINE = 5000
 """Past this many leaves times classes, a whole query computes the weight of each branch once, in a subquery."""
 
 
 class Compiler:
-    """Each expression is `COALESCE(plain CASE, weighted form)`, or the plain CASE alone where no row can mix.
-
-    Attributes:
-        mixes: Turn this off to leave out the weighted form. A row that needs it then gets NULL.
-    """
+    """Each expression is `COALESCE(plain CASE, weighted form)`, or the plain CASE alone where no row can mix."""
 
     def __init__(
         self,
@@ -41,22 +40,31 @@ class Compiler:
         """With a `table` the expressions are for `select`; without, each stands alone. `Predicates` takes `found`."""
         self.model, self.dialect, self.outline = model, dialect, Outline(model)
         self.test = Predicates(model, dialect, SOURCE if table else None, found)
-        self.mixes = True
+        self._mixed = np.ones(len(model.leaves), dtype=bool)
         self._table = table
-        self._weights: dict[str, exp.Expr] = {}
+        self._shared: dict[str, exp.Expr] = {}
+        self._by_place = False
 
     def select(self, columns: Sequence[exp.Expr], star: bool = False) -> exp.Select:
         """A query of these columns from the table, after all of the table's own if `star`."""
         assert self._table
         rows = self._table.copy()
-        if self._weights:
-            weights = [alias(weight.copy(), name) for name, weight in self._weights.items()]
-            rows = select("SELECT *, :weights FROM :rows AS source", weights=weights, rows=rows)
-        own = [exp.Star(except_=[*map(exp.column, self._weights)])] if star else []
+        if self._shared:
+            named = [alias(value.copy(), name) for name, value in self._shared.items()]
+            rows = select("SELECT *, :named FROM :rows AS source", named=named, rows=rows)
+        own = [exp.Star(except_=[*map(exp.column, self._shared)])] if star else []
         return select("SELECT :columns FROM :rows AS source", columns=[*own, *columns], rows=rows)
 
     def select_named(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
         return self.select([alias(value, name) for name, value in columns.items()])
+
+    def mix_among(self, leaves: Mask) -> None:
+        """From here on, the weighted form holds only these leaves. A row that needs others gets NULL."""
+        self._mixed, self._shared = leaves, {}
+
+    def expect(self, scores: int) -> None:
+        """Say how many scores each query will hold. Where they are many, it finds each row's leaf only once."""
+        self._by_place = self.dialect.picks_at_once and scores > 1 and scores * len(self.model.leaves) > MOST_REPEATED
 
     def prediction(self) -> exp.Expr:
         classes = self.model.target.classes
@@ -74,24 +82,52 @@ class Compiler:
 
     def leaf(self) -> exp.Expr:
         ids = [leaf.id for leaf in self.model.leaves]
-        return PlainCase(self.outline, self.test, ids, strict=False).write(self.model.root)
+        return PlainCase(self.outline, self.test, ids, None).write(self.model.root)
+
+    def last_node(self) -> exp.Expr:
+        """The id of the last node that a row reaches whole: its leaf, or the first node that has no branch for it."""
+        ids = [leaf.id for leaf in self.model.leaves]
+        return PlainCase(self.outline, self.test, ids, lambda node: self.dialect.literal(node.id)).write(
+            self.model.root
+        )
 
     def route(self) -> exp.Expr:
         """The text that `read_route` reads."""
-        return self._answer([str(leaf.id) for leaf in self.model.leaves], lambda: write_route(self._root, self.test))
+        ids = [str(leaf.id) for leaf in self.model.leaves]
+        return self._answer(ids, lambda: write_route(self._root, self.test, self._mixed))
 
     def _answer(self, answers: Sequence[Value], mixed: Callable[[], exp.Expr]) -> exp.Expr:
-        case = PlainCase(self.outline, self.test, answers, strict=self.model.missing == "fractional")
-        plain = case.write(self.model.root)
-        if not (case.has_gaps and self.mixes):
+        if self._by_place:
+            place, has_gaps = self._place
+            self._shared[PLACE] = exp.Var(this=place)
+            plain = self.dialect.pick(exp.column(PLACE), [*map(self.dialect.literal, answers)])
+        else:
+            plain, has_gaps = self._plain(answers)
+        if not (has_gaps and self._mixed.any()):
             return plain
         plain.add_comments(["or, for a missing or unseen value, a mix of the branches:"])
-        return exp.Coalesce(this=plain, expressions=[mixed()])
+        mix = mixed()
+        if not self._mixed.all():
+            mix = sql(
+                "CASE WHEN :covered = 1 THEN :mix END", covered=self._plain((self._mixed * 1).tolist())[0], mix=mix
+            )
+        return exp.Coalesce(this=plain, expressions=[mix])
+
+    def _plain(self, answers: Sequence[Value]) -> tuple[exp.Expr, bool]:
+        """The plain CASE, and whether it can give NULL."""
+        stuck = (lambda _: exp.Null()) if self.model.missing == "fractional" else None
+        case = PlainCase(self.outline, self.test, answers, stuck)
+        return case.write(self.model.root), case.has_gaps
+
+    @cached_property
+    def _place(self) -> tuple[str, bool]:
+        case, has_gaps = self._plain(range(1, len(self.model.leaves) + 1))
+        return self.dialect.render(case), has_gaps
 
     def _mix(self, values: Floats) -> exp.Expr:
-        leaves, classes = self._estimates.shape
+        values, leaves, classes = np.where(self._mixed, values, 0), self._mixed.sum(), self._estimates.shape[1]
         if self._table and self.dialect.star_except and classes > 2 and leaves * classes > MOST_INLINE:
-            return SharedSum(self.test, values.tolist(), self._weights).write(self._root)
+            return SharedSum(self.test, values.tolist(), self._shared).write(self._root)
         return WeightedSum(self.test, values.tolist()).write(self._root)
 
     def _label(self, labels: Sequence[Value]) -> exp.Expr:

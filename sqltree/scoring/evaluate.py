@@ -68,7 +68,7 @@ def _of_numbers(rows: Rows, compiler: Compiler, weight: str | None) -> Evaluatio
             select(ERRORS, scored=compiler.select_named({**truth, "guess": compiler.coded()}), mean=mean)
         )
 
-    table = plainly_if_possible(compiler, fetch, ["complete"])
+    table = plainly_if_possible(compiler, rows, fetch, ["complete"])
     n, left_out = _size(table, rows)
     squared, absolute, drift, spread, width = (float(doubles(values)[0]) for values in table.columns[3:])
     variation = spread - drift * drift / n if width else 0
@@ -87,7 +87,7 @@ def _of_classes(rows: Rows, compiler: Compiler, weight: str | None) -> Evaluatio
         most = (MAX_CLASSES + 2) * len(model.target.classes)
         return engine.fetch(select(PAIRS, alike=stored[-1].table.copy(), chance=least, most=most))
 
-    pairs = plainly_if_possible(compiler, fetch, ["complete"])
+    pairs = plainly_if_possible(compiler, rows, fetch, ["complete"])
     n, left_out = _size(pairs, rows)
     confusion = _confusion(model, rows, pairs)
     right = pd.Series(np.diag(confusion), confusion.index.rename(None))
@@ -125,6 +125,7 @@ def _alike_rows(rows: Rows, compiler: Compiler, truth: dict[str, exp.Expr]) -> e
         exp.If(this=exp.column("y").eq(compiler.dialect.comparand(label)), true=share)
         for label, share in zip(target.classes, shares, strict=True)
     ]
+    compiler.expect(scores=1 + len(needed))
     scored = compiler.select_named(
         {**truth, "guess": compiler.coded(), **{f"p{k}": compiler.estimate(k) for k in needed}}
     )

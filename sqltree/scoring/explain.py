@@ -25,13 +25,14 @@ MOST_SHARINGS = 6
 def explain(model: Model, data: object, con: object = None, keep: Names = None) -> pd.DataFrame:
     kept = listed(keep)
     with scoring(model, data, con) as (rows, compiler):
+        compiler.expect(scores=2)
 
         def fetch() -> pa.Table:
             return rows.engine.fetch(
                 compiler.select_named({**rows.kept(kept), "y": compiler.coded(), "route": compiler.route()})
             )
 
-        table = plainly_if_possible(compiler, fetch, ["y", "route"])
+        table = plainly_if_possible(compiler, rows, fetch, ["y", "route"])
         frame = rows.frame(table, kept)
 
     # Rows with one route have one explanation, so each is worked out once.

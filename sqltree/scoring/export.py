@@ -71,6 +71,7 @@ def scored_rows(
     names = _renamed(["prediction", *chances, *["leaf"] * bool(leaf)], rename or {})
     _refuse_clash(compiler.dialect, available if keep is None else kept, names)
 
+    compiler.expect(scores=1 + len(chances))
     scores = [compiler.prediction(), *map(compiler.estimate, range(len(chances))), *([compiler.leaf()] if leaf else [])]
     added = [exp.Alias(this=score, alias=name(text)) for score, text in zip(scores, names.values(), strict=True)]
     return compiler.select([*(column(text, SOURCE) for text in kept), *added], star=keep is None)

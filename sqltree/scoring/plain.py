@@ -1,6 +1,6 @@
 """The tree as a plain CASE, in which a row follows one path to one leaf."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,14 +29,17 @@ class PlainCase:
 
     Args:
         answers: One for each leaf.
-        strict: Give NULL to a row that meets a node with no branch for it, instead of following the heaviest.
+        stuck: Gives the answer for a row that meets a node with no branch for it. Without this, the row follows the
+            heaviest.
     """
 
-    def __init__(self, outline: Outline, test: Predicates, answers: Sequence[Value], strict: bool) -> None:
-        self._outline, self._test, self._answers, self._strict = outline, test, answers, strict
+    def __init__(
+        self, outline: Outline, test: Predicates, answers: Sequence[Value], stuck: Callable[[Node], exp.Expr] | None
+    ) -> None:
+        self._outline, self._test, self._answers, self._stuck = outline, test, answers, stuck
         self._agree = Agreement(answers)
         self.has_gaps = False
-        """Whether what has been written can give NULL."""
+        """Whether a row can be stuck in what has been written."""
 
     def write(self, root: Node) -> exp.Expr:
         return self._case(root, self._test.dialect.max_nesting, frozenset())
@@ -58,10 +61,10 @@ class PlainCase:
                 for child, condition in branches.items():
                     if child is not last:
                         yield Arm((condition,), self._case(child, room, _learn(known, condition)))
-                yield Arm((), self._case(last, room, _learn(known, branches[last])) if last else exp.Null())
+                yield Arm((), self._case(last, room, _learn(known, branches[last])) if last else self._gap(node))
                 return
             if strays:
-                yield Arm((strays,), exp.Null())
+                yield Arm((strays,), self._gap(node))
             node = max(branches, key=lambda child: len(self._outline.leaves[child.id]))
             for child, condition in branches.items():
                 if child is not node:
@@ -77,7 +80,7 @@ class PlainCase:
     def _branches(self, node: Node, known: frozenset[str]) -> tuple[dict[Node, Condition], Condition | None]:
         """The condition that leads to each child, and that of the rows which meet none of them."""
         assert node.split
-        if self._strict:
+        if self._stuck:
             conditions = [of_branches(node.split, child.branch, child.branch + 1) for child in node.children]
             strays = of_strays(node.split) if node.split.groups or node.feature not in known else None
             self.has_gaps |= strays is not None
@@ -86,6 +89,10 @@ class PlainCase:
         if node.feature in known:
             conditions = [replace(condition, missing=False) for condition in conditions]
         return dict(zip(node.children, conditions, strict=True)), strays
+
+    def _gap(self, node: Node) -> exp.Expr:
+        assert self._stuck
+        return self._stuck(node)
 
     def _settled(self, node: Node) -> bool:
         return self._agree(self._outline.leaves[node.id])

@@ -63,7 +63,8 @@ class Predicates:
             lower = exp.GT(this=self._operand(feature), expression=self.dialect.comparand(above.cut))
             return exp.And(this=lower, expression=upper)
         if above:
-            return exp.GT(this=self._operand(feature, without_nan=True), expression=self.dialect.comparand(above.cut))
+            kind = self._kinds[feature] or Kind.OTHER
+            return self.dialect.exceeds(self._operand(feature), self.dialect.comparand(above.cut), kind)
         return exp.Not(this=exp.Is(this=self._operand(feature, without_nan=True), expression=exp.Null()))
 
     def _categories(self, feature: str, values: tuple[Value, ...]) -> tuple[exp.Expr, list[exp.Expr]]:

@@ -19,7 +19,7 @@ from sqltree.scoring.rows import Rows, plainly_if_possible, scoring
 def predict(model: Model, data: object, con: object = None) -> "pd.Series":
     with scoring(model, data, con) as (rows, compiler):
         table = plainly_if_possible(
-            compiler, lambda: rows.engine.fetch(compiler.select_named({"y": compiler.coded()})), ["y"]
+            compiler, rows, lambda: rows.engine.fetch(compiler.select_named({"y": compiler.coded()})), ["y"]
         )
     return pd.Series(decoded(model, table["y"]), index=rows.source.index, name="prediction")
 
@@ -29,13 +29,14 @@ def predict_proba(model: Model, data: object, con: object = None) -> pd.DataFram
         raise SQLTreeError("predict_proba needs classes, but this is a regression tree. Use predict.")
     names = [f"p{place}" for place in range(len(classes))]
     with scoring(model, data, con) as (rows, compiler):
+        compiler.expect(scores=len(names))
 
         def fetch() -> pa.Table:
             return rows.engine.fetch(
                 compiler.select_named({name: compiler.estimate(place) for place, name in enumerate(names)})
             )
 
-        table = plainly_if_possible(compiler, fetch, names)
+        table = plainly_if_possible(compiler, rows, fetch, names)
     return pd.DataFrame(np.column_stack([*map(doubles, table.columns)]), rows.source.index, pd.Index(classes))
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sqltree.arrays import Mask
 from sqltree.engines.syntax import fold
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
@@ -25,8 +26,8 @@ class Route(NamedTuple):
     shared_at: tuple[Node, ...] = ()
 
 
-def write_route(root: Fork, test: Predicates) -> exp.Expr:
-    """The route of a row that mixes. Where CASE has room to nest, the forks that it never reaches are left out."""
+def write_route(root: Fork, test: Predicates, mixed: Mask) -> exp.Expr:
+    """The route of a row that mixes among the `mixed` leaves. Where CASE has room, it skips the forks not reached."""
     nothing = exp.Literal.string("")
 
     def marks(top: Fork, room: int) -> Iterator[exp.Expr]:
@@ -36,10 +37,12 @@ def write_route(root: Fork, test: Predicates) -> exp.Expr:
             whens = [exp.If(this=test(side.condition), true=exp.Literal.string(f"{_mark(side)} ")) for side in sides]
             yield exp.Case(ifs=whens, default=nothing.copy())
             for side, other in (sides, sides[::-1]):
-                if side.fork and room:
+                if not (side.fork and mixed[side.leaves.start : side.leaves.stop].any()):
+                    continue
+                if room:
                     skip = exp.If(this=test(other.condition), true=nothing.copy())
                     yield exp.Case(ifs=[skip], default=fold(exp.DPipe, [*marks(side.fork, room - 1)]))
-                elif side.fork:
+                else:
                     waiting.append(side.fork)
 
     return fold(exp.DPipe, [exp.Literal.string(MIXED), *marks(root, test.dialect.max_nesting // 2)])

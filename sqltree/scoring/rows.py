@@ -1,15 +1,17 @@
 """A tree and the user's rows, brought together on one engine."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.arrays import Mask
 from sqltree.data.sources import Source, attach, connect
 from sqltree.engines.base import Engine
 from sqltree.engines.syntax import alias, column, select, sql, verbatim
@@ -19,6 +21,7 @@ from sqltree.model.fitted import Model
 from sqltree.scoring.compiler import SOURCE, Compiler
 from sqltree.scoring.export import trained_kinds
 
+FEW_LEAVES = 100
 ALIKE = ({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL}, {Kind.DATE, Kind.TIMESTAMP})
 LIKE_VALUE: dict[Kind, Callable[[Any], object]] = {Kind.DECIMAL: float, Kind.DATE: pd.Timestamp}
 """What a value becomes on its way through pandas, where that is not equal to it."""
@@ -121,12 +124,30 @@ def scoring(
         yield rows, Compiler(model, engine.dialect, rows.source.table, found)
 
 
-def plainly_if_possible(compiler: Compiler, fetch: Callable[[], pa.Table], scores: Iterable[str]) -> pa.Table:
-    """Fetch with the plain CASE alone, and again with the weighted form only if that left one of the `scores` NULL."""
-    compiler.mixes = False
-    table = fetch()
-    compiler.mixes = True
-    return fetch() if any(table[name].null_count for name in scores) else table
+def plainly_if_possible(
+    compiler: Compiler, rows: Rows, fetch: Callable[[], pa.Table], scores: Sequence[str]
+) -> pa.Table:
+    """Fetch with as little of the weighted form as leaves none of the `scores` NULL. It is slow to plan and to run."""
+    for mixed in _mixings(compiler, rows):
+        compiler.mix_among(mixed)
+        table = fetch()
+        if not any(table[name].null_count for name in scores):
+            break
+    return table
+
+
+def _mixings(compiler: Compiler, rows: Rows) -> Iterator[Mask]:
+    """No leaves; in a large tree, those below the nodes where rows are stuck; and, should the rows change, all."""
+    count = len(compiler.model.leaves)
+    yield np.zeros(count, dtype=bool)
+    if count > FEW_LEAVES:
+        mixed, ends = np.zeros(count, dtype=bool), rows.select({"id": compiler.last_node()})
+        for id in rows.engine.fetch(select("SELECT DISTINCT id FROM :ends AS ends", ends=ends))["id"].to_pylist():
+            below = compiler.outline.leaves[id]
+            mixed[below.start : below.stop] |= len(below) > 1
+        if mixed.mean() < 0.5:
+            yield mixed
+    yield np.ones(count, dtype=bool)
 
 
 def add_columns(frame: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:

@@ -43,7 +43,7 @@ def segments(
             scored = compiler.select_named({**columns, "route": compiler.route()})
             return rows.engine.fetch(select(SUMS, scored=scored, most=MAX_LINES + 1))
 
-        sums = plainly_if_possible(compiler, fetch, ["route"])
+        sums = plainly_if_possible(compiler, rows, fetch, ["route"])
         periods = rows.values(sums["period"], period_kind)
         labels = rows.labels(sums["label"], model)
 

@@ -20,6 +20,8 @@ from sqltree.stats.histograms import Counts
 
 ROWS_PER_BUNDLE = 1000
 """With this many rows for each node and class, counting narrow features together saves more than it adds."""
+ROWS_PER_BYTE = 20_000
+"""With this many, it does not matter that a count is kept for every value of a byte."""
 
 
 class Totals(NamedTuple):
@@ -79,7 +81,7 @@ def count_cells(rows: Encoded, nodes: int, features: range, powers: int) -> Cell
     carried = {"slot": rows.engine.bounded(slot, slots), **_terms(rows, powers)}
     apart = rows.engine.counts_apart and (rows.sampled or not rows.few)
     count = _place_by_place if apart else _all_places_at_once
-    query = count(_Asked(rows, nodes, carried), places, bases)
+    query = count(_Asked(rows, nodes, slots, carried), places, bases)
     return Cells(rows.engine.fetch(query), layout, features, bundles, bases, classes)
 
 
@@ -88,6 +90,7 @@ class _Asked(NamedTuple):
 
     rows: Encoded
     nodes: int
+    slots: int
     carried: dict[str, exp.Expr]
 
     def counted(self, columns: Sequence[exp.Expr]) -> Relation:
@@ -118,30 +121,31 @@ def _all_places_at_once(asked: _Asked, places: Sequence[Place], bases: Ints) -> 
 
 def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.Query:
     """Each place's groups are few enough to stay in the cache. A column store does best to unpack the rows first."""
-    engine = asked.rows.engine
-
-    @cache
-    def unpacking(size: int) -> str:
-        code = sql("(:word >> :shift) & :mask", word=blank("word"), shift=blank("shift"), mask=blank("mask"))
-        return engine.dialect.render(engine.bounded(code, max(size, 256) if asked.rows.sampled else size))
-
-    codes = [unpacking(mask + 1).format(word=word(i).name, shift=shift, mask=mask) for i, shift, mask in places]
+    engine, rows = asked.rows.engine, asked.rows.rows
+    code = sql("(:word >> :shift) & :mask", word=blank("word"), shift=blank("shift"), mask=blank("mask"))
+    wide, narrow = engine.dialect.render(code.copy()), engine.dialect.render(engine.bounded(code, 256))
+    codes = [
+        (narrow if p.mask < 256 else wide).format(word=word(p.word).name, shift=p.shift, mask=p.mask) for p in places
+    ]
     columns = _words(places)
     if engine.columnar:
         columns = [exp.Var(this=f"{code} AS code{i}") for i, code in enumerate(codes)]
         codes = [f"code{i}" for i in range(len(codes))]
     counted = asked.counted(columns).pinned()
-    part = engine.dialect.render(
-        select(
-            "SELECT slot, :base + CAST(:code AS INT) AS cell, :sums FROM :rows GROUP BY slot, :code",
-            base=blank("base"),
-            code=blank("code"),
-            sums=asked.sums(),
-            rows=counted.table,
+
+    @cache
+    def grouping(size: int) -> str:
+        template = "SELECT slot, :base + CAST(:key AS INT) AS cell, :sums FROM :rows GROUP BY slot, :key"
+        key = engine.bounded(blank("code"), size)
+        return engine.dialect.render(
+            select(template, base=blank("base"), key=key, sums=asked.sums(), rows=counted.table)
         )
-    )
-    parts = "\nUNION ALL\n".join(part.format(code=code, base=base) for code, base in zip(codes, bases, strict=False))
-    return counted.statement(select("SELECT * FROM :parts AS cells", parts=exp.Paren(this=exp.Var(this=parts))))
+
+    # A whole byte is the bound that costs each row least, and a tight one each node.
+    sizes = np.maximum(np.diff(bases), 256 * (rows > ROWS_PER_BYTE * asked.slots)).tolist()
+    parts = (grouping(size).format(code=code, base=base) for size, code, base in zip(sizes, codes, bases, strict=False))
+    cells = exp.Paren(this=exp.Var(this="\nUNION ALL\n".join(parts)))
+    return counted.statement(select("SELECT * FROM :cells AS cells", cells=cells))
 
 
 def _words(places: Sequence[Place]) -> list[exp.Expr]:

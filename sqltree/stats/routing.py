@@ -13,7 +13,7 @@ from sqltree.data.packing import Place, unpack
 from sqltree.engines.base import PRIME
 from sqltree.engines.syntax import Part, alias, select, sql
 
-LIGHT = 0.1
+LIGHT = 0.3
 """On large tables a fragment lighter than this is not divided again, or fragments would multiply without end."""
 
 NO_BRANCH, NULL, BELOW, ABOVE = range(-1, 3)

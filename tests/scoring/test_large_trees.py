@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqltree import SQLTreeError
 from sqltree.engines.dialects import DIALECTS
-from sqltree.scoring import compiler, export
+from sqltree.scoring import compiler, export, rows
 from tests import oracle
 from tests.scoring.checks import assert_agrees, predictions
 from tests.scoring.trees import chain, cut, groups, one_class_each, random_rows, random_tree, tree_of
@@ -105,3 +105,12 @@ def test_sql_server_never_gets_more_than_ten_levels_of_case():
 
     for tree in balanced(11), random_tree(1, 300, n_classes=3):
         assert max(map(nesting, sqlglot.parse_one(tree.to_case("tsql"), "tsql").find_all(exp.Case))) <= 10
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_a_large_tree_mixes_only_below_the_nodes_where_rows_are_stuck(runner, monkeypatch, classes):
+    monkeypatch.setattr(rows, "FEW_LEAVES", 0)
+    monkeypatch.setattr(compiler, "MOST_REPEATED", 0)
+    tree, table = random_tree(classes, 40, n_classes=classes), random_rows(classes, 40)
+    for start in range(0, 12, 2):
+        assert_agrees(runner, tree, table.slice(start, 2))

@@ -40,6 +40,8 @@ class Dialect:
     """The most CASE expressions to put inside one another."""
     star_except: ClassVar[bool] = False
     """Whether `*` can leave columns out, and a subquery can have thousands, each worked out only once."""
+    picks_at_once: ClassVar[bool] = False
+    """Whether `pick` takes no longer among thousands of options."""
     greatest_function: ClassVar[str] = "GREATEST"
 
     def render(self, tree: exp.Expr, pretty: bool = False) -> str:
@@ -137,9 +139,16 @@ class Dialect:
         return self._nan_as_null(column, kind) if kind in self.with_nan else column
 
     def _nan_as_null(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        return exp.Nullif(this=column, expression=self.cast(exp.Literal.string("NaN"), kind))
+        return exp.Nullif(this=column, expression=self._nan(kind))
+
+    def _nan(self, kind: Kind) -> exp.Expr:
+        return self.cast(exp.Literal.string("NaN"), kind)
 
     # Operations
+
+    def exceeds(self, column: exp.Expr, cut: exp.Expr, kind: Kind) -> exp.Expr:
+        """True if the column is above the cut, and not for being NaN."""
+        return exp.GT(this=self.without_nan(column, kind), expression=cut)
 
     def among(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """True if the value is one of the options, else false or NULL."""

@@ -34,6 +34,7 @@ class EndlessTime(Dialect):
 
 class DuckDB(EndlessTime):
     name = "duckdb"
+    picks_at_once = True
     star_except = True
     collation = '"binary"'
     longest_in = 4
@@ -41,6 +42,11 @@ class DuckDB(EndlessTime):
 
     def comparable(self, column: exp.Expr, kind: Kind) -> exp.Expr:
         return self.cast(column, kind) if kind is Kind.TIMESTAMP else column  # It may count nanoseconds.
+
+    def exceeds(self, column: exp.Expr, cut: exp.Expr, kind: Kind) -> exp.Expr:
+        if kind not in self.with_nan:
+            return super().exceeds(column, cut, kind)
+        return sql(":x > :cut AND :x <> :nan", x=column, cut=cut, nan=self._nan(kind))  # Far quicker than NULLIF.
 
     def among(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         if len(options) <= self.longest_in:
@@ -138,6 +144,7 @@ class SQLite(Dialect):
 
 class Spark(Dialect):
     name = "spark"
+    picks_at_once = True
     star_except = True
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,

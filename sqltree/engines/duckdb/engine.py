@@ -134,8 +134,8 @@ class DuckDB(DuckDBQueries):
             )
 
     def expect(self, rows: int) -> None:
-        """Grouping keys of up to so many bits index an array, which beats hashing unless it far outnumbers the rows."""
-        self._adjust({"perfect_ht_threshold": min(max(rows.bit_length(), 12), 22)})
+        """Grouping keys of up to so many bits index an array, which beats hashing while it is shorter than the rows."""
+        self._adjust({"perfect_ht_threshold": min(max(rows.bit_length() - 1, 12), 22)})
 
     def _adjust(self, settings: Mapping[str, int]) -> None:
         locked, *values = self._ask(*map(_setting, ["lock_configuration", *settings]))

@@ -5,6 +5,7 @@ Its fastest joins and aggregates are perfect hashes, which it picks when it can 
 
 from collections.abc import Sequence
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 from sqlglot import exp
@@ -17,6 +18,8 @@ from sqltree.engines.syntax import alias, sql, unshared
 
 INLINE_VALUES = 2000
 """Up to this many, constants are quicker to parse than to register."""
+GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
+"""An inner join is the faster, but of a chain of them DuckDB 1 hashes the rows instead of the grid."""
 
 
 class DuckDBQueries(Engine):
@@ -75,7 +78,7 @@ class DuckDBQueries(Engine):
         on = exp.column("cell", label).eq(
             self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, extent),
         )
-        return Lookup(code, (join(self.constants(cells), label, on),))
+        return Lookup(code, (join(self.constants(cells), label, on, GRID_JOIN),))
 
     def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
         return edges.take(uncrowded(_as_doubles(edges), shares))
@@ -83,7 +86,7 @@ class DuckDBQueries(Engine):
     def bounded(self, key: exp.Expr, size: int) -> exp.Expr:
         if size <= 2**8:  # The type is a bound by itself, which spares the division.
             key = cast(unshared(key), "UTINYINT")
-        return key if 2**7 < size <= 2**8 else sql(":key % :size", key=key, size=size)
+        return key if size == 2**8 else sql(":key % :size", key=key, size=size)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         # A hash of several values takes in the last by XOR alone, so it is hashed again.
