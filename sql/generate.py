@@ -37,6 +37,8 @@ def scripts(database):
     table = table_script()
     for statement in statements(table):
         database.run(statement)
+    if database.name == "sqlite":
+        database.con.commit()
     if database.name == "duckdb":
         database.run("SET enable_progress_bar = false")  # Its default depends on how Python was started.
 

@@ -16,9 +16,9 @@ from sqltree.data.encoding import encode
 from sqltree.data.folds import deal, latest_rows
 from sqltree.data.outcomes import Classes
 from sqltree.data.preparation import Described, described
-from sqltree.data.roles import Names, Request
+from sqltree.data.roles import Request
 from sqltree.data.sources import connect
-from sqltree.errors import SQLTreeError, check_choice, suggestion
+from sqltree.errors import SQLTreeError, check_choice
 from sqltree.induction.growth import grow
 from sqltree.induction.leaks import LeakWatch
 from sqltree.induction.notes import notes_on
@@ -26,7 +26,7 @@ from sqltree.induction.search import Search
 from sqltree.induction.settings import ALGORITHMS, Pruning, Selection, Settings
 from sqltree.induction.sizing import Plan, bounds_for, finish, is_separate_data, plan_validation
 from sqltree.induction.stakes import ClassWeight, Costs, describe_target, has_rare_class
-from sqltree.model.columns import Value
+from sqltree.model.columns import Names, Value
 from sqltree.model.fitted import Loss, Missing, Model, Smoothing
 from sqltree.model.target import Target
 from sqltree.tree import Tree
@@ -140,7 +140,7 @@ def fit(
         max_bins=max_bins,
         seed=seed,
     )
-    request = Request(target, features, exclude, categorical, ordered, weight, validate_by)
+    request = Request(target, features, exclude, categorical, ordered, weight, validate_by, first_splits)
     binning = Binning(max_bins, preset.equal_bins, preset.cut_at_values)
     held_data = validation if is_separate_data(validation) else None
 
@@ -149,8 +149,8 @@ def fit(
         examples = table.examples
         goal = describe_target(examples, table.outcome, table.roles.target is None, positive, class_weight, costs)
         search = _search(table, goal, settings)
-        plan = plan_validation(settings, validation, validate_by is not None, examples.size)
-        bounds = bounds_for(settings, _forced(first_splits, table), examples.size)
+        plan = plan_validation(settings, validation, validate_by is not None, examples.size, len(goal.classes))
+        bounds = bounds_for(settings, _forced(table), examples.size, len(goal.classes))
         _check_weights_can_split(table, settings)
 
         held = latest_rows(examples, plan.latest, seed) if plan and plan.latest else None
@@ -199,13 +199,12 @@ def _blank_model(table: Described, target: Target, search: Search, plan: Plan | 
     )
 
 
-def _forced(first_splits: Names, table: Described) -> list[int]:
+def _forced(table: Described) -> list[int]:
     features = [codebook.column.name for codebook in table.codebooks]
-    names = [first_splits] if isinstance(first_splits, str) else list(first_splits or ())
-    for name in names:
+    for name in table.roles.first_splits:
         if name not in features:
-            raise SQLTreeError(f'first_splits names "{name}", which is not a feature.{suggestion(name, features)}')
-    return [features.index(name) for name in names]
+            raise SQLTreeError(f'first_splits names "{name}", which is not a feature.')
+    return [features.index(name) for name in table.roles.first_splits]
 
 
 def _check_weights_can_split(table: Described, settings: Settings) -> None:

@@ -14,7 +14,7 @@ from sqltree.data.encoding import encode
 from sqltree.data.folds import deal
 from sqltree.data.outcomes import Numbers
 from sqltree.data.preparation import described
-from sqltree.data.roles import Names, Request
+from sqltree.data.roles import Request
 from sqltree.data.sources import connect
 from sqltree.errors import SQLTreeError
 from sqltree.induction.buds import Bud, question_of, settle
@@ -24,7 +24,7 @@ from sqltree.induction.records import split_of
 from sqltree.induction.scaling import gain_scale, preparer
 from sqltree.induction.search import Search
 from sqltree.induction.settings import ALGORITHMS, Settings
-from sqltree.model.columns import Role, Value, show
+from sqltree.model.columns import Names, Role, Value, show
 from sqltree.model.splits import between
 from sqltree.stats.histograms import Histogram
 from sqltree.stats.levels import Levels

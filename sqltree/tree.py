@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from sqltree.model import saving
-from sqltree.model.columns import Value
+from sqltree.model.columns import Names, Value
 from sqltree.model.fitted import Loss, Model
 from sqltree.model.nodes import Node
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from sqltree.report.evaluation import Evaluation
-    from sqltree.scoring.export import Names
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,11 +8,8 @@ SELECT
 
 SELECT
   CURRENT_SETTING('lock_configuration'),
-  CURRENT_SETTING('perfect_ht_threshold'),
   CURRENT_SETTING('preserve_insertion_order'),
   CURRENT_SETTING('enable_progress_bar');
-
-SET SESSION perfect_ht_threshold = 22;
 
 SELECT
   1
@@ -39,7 +36,11 @@ FROM (
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
-  COUNT(x2) AS x2
+  COUNT(x2) AS x2,
+  MIN(x1) AS x1_min,
+  MAX(x1) AS x1_max,
+  MIN(x2) AS x2_min,
+  MAX(x2) AS x2_max
 FROM (
   SELECT
     CAST(source."island" AS TEXT) COLLATE "binary" AS x0,
@@ -47,6 +48,10 @@ FROM (
     source."body_mass_g" AS x2
   FROM "penguins" AS source
 ) AS examples;
+
+SELECT
+  CURRENT_SETTING('lock_configuration'),
+  CURRENT_SETTING('perfect_ht_threshold');
 
 SELECT
   0 AS part,
@@ -125,24 +130,24 @@ WITH sqltree_examples_0 AS (
 ), sqltree_encoded_1 AS (
   SELECT
     CAST(COALESCE(LIST_POSITION(['Adelie', 'Chinstrap', 'Gentoo'], y), 0) - 1 AS SMALLINT) AS y,
-    (
+    CAST((
       CAST(COALESCE(x2_codes.code, 0) AS BIGINT) * 1
     ) | (
       CAST(COALESCE(
         LIST_POSITION(
-          '[172, 174, 176, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 228, 229, 230, 231]'::BIGINT[],
+          '[172, 174, 176, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 228, 229, 230, 231]'::INT[],
           x1
         ),
         0
       ) AS BIGINT) * 128
     ) | (
       CAST(COALESCE(LIST_POSITION(['Biscoe', 'Dream', 'Torgersen'], x0), 0) AS BIGINT) * 8192
-    ) AS codes0
+    ) AS INT) AS codes0
   FROM sqltree_examples_0 AS r
   LEFT JOIN (
     SELECT
       UNNEST(
-        '[2700, 2850, 2900, 2925, 2975, 3000, 3050, 3075, 3100, 3150, 3175, 3200, 3250, 3275, 3300, 3325, 3350, 3400, 3425, 3450, 3475, 3500, 3525, 3550, 3575, 3600, 3625, 3650, 3675, 3700, 3725, 3750, 3775, 3800, 3825, 3850, 3875, 3900, 3950, 3975, 4000, 4050, 4075, 4100, 4150, 4200, 4250, 4275, 4300, 4350, 4375, 4400, 4450, 4475, 4500, 4550, 4575, 4600, 4625, 4650, 4675, 4700, 4725, 4750, 4775, 4800, 4850, 4875, 4900, 4925, 4950, 4975, 5000, 5050, 5100, 5150, 5200, 5250, 5300, 5350, 5400, 5450, 5500, 5550, 5600, 5650, 5700, 5750, 5800, 5850, 5950, 6000, 6050, 6300]'::BIGINT[]
+        '[2700, 2850, 2900, 2925, 2975, 3000, 3050, 3075, 3100, 3150, 3175, 3200, 3250, 3275, 3300, 3325, 3350, 3400, 3425, 3450, 3475, 3500, 3525, 3550, 3575, 3600, 3625, 3650, 3675, 3700, 3725, 3750, 3775, 3800, 3825, 3850, 3875, 3900, 3950, 3975, 4000, 4050, 4075, 4100, 4150, 4200, 4250, 4275, 4300, 4350, 4375, 4400, 4450, 4475, 4500, 4550, 4575, 4600, 4625, 4650, 4675, 4700, 4725, 4750, 4775, 4800, 4850, 4875, 4900, 4925, 4950, 4975, 5000, 5050, 5100, 5150, 5200, 5250, 5300, 5350, 5400, 5450, 5500, 5550, 5600, 5650, 5700, 5750, 5800, 5850, 5950, 6000, 6050, 6300]'::INT[]
       ) % 6301 AS known,
       UNNEST(
         '[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94]'::BIGINT[]
@@ -178,8 +183,8 @@ WITH sqltree_root_0 AS (
   FROM "sqltree_1"
 ), sqltree_counted_1 AS (
   SELECT
-    codes0 AS codes0,
-    CAST(node * 3 + y AS UTINYINT) % 3 AS slot
+    CAST(CAST(node AS INT) * 3 + y AS UTINYINT) % 3 AS slot,
+    codes0
   FROM sqltree_root_0
   WHERE
     node < 1
@@ -190,7 +195,7 @@ SELECT
     (
       codes0 >> places.shift
     ) & places.mask
-  ) AS UTINYINT) AS cell,
+  ) AS UTINYINT) % 155 AS cell,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN (
@@ -246,7 +251,7 @@ WITH sqltree_root_0 AS (
   JOIN (
     SELECT
       UNNEST('[0, 3, 4, 2, 2]'::BIGINT[]) % 5 AS gate,
-      UNNEST('[0, 0, 1, 0, 1]'::BIGINT[]) AS child,
+      UNNEST('[0, 0, 1, 0, 1]'::INT[]) AS child,
       UNNEST('[1.0, 1.0, 1.0, 0.6228070175438597, 0.37719298245614036]'::DOUBLE[]) AS share
   ) AS routes
     ON r.gate = routes.gate
@@ -257,9 +262,9 @@ FROM sqltree_routed_3 AS stored;
 
 WITH sqltree_counted_0 AS (
   SELECT
-    codes0 AS codes0,
-    CAST(node * 3 + y AS UTINYINT) % 6 AS slot,
-    w AS w
+    CAST(CAST(node AS INT) * 3 + y AS UTINYINT) % 6 AS slot,
+    w AS w,
+    codes0
   FROM "sqltree_2"
   WHERE
     node < 2
@@ -270,7 +275,7 @@ SELECT
     (
       codes0 >> places.shift
     ) & places.mask
-  ) AS UTINYINT) AS cell,
+  ) AS UTINYINT) % 155 AS cell,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN (
@@ -287,8 +292,3 @@ GROUP BY
 DROP TABLE IF EXISTS "sqltree_2";
 
 DROP TABLE IF EXISTS "sqltree_1";
-
-RESET SESSION perfect_ht_threshold;
-
-SELECT
-  CURRENT_SETTING('perfect_ht_threshold');

@@ -42,7 +42,11 @@ FROM (
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
-  COUNT(x2) AS x2
+  COUNT(x2) AS x2,
+  MIN(x1) AS x1_min,
+  MAX(x1) AS x1_max,
+  MIN(x2) AS x2_min,
+  MAX(x2) AS x2_max
 FROM (
   SELECT
     CAST(source."island" AS TEXT) COLLATE "C" AS x0,
@@ -128,13 +132,13 @@ WITH sqltree_examples_0 AS (
 ), sqltree_encoded_1 AS (
   SELECT
     CAST(COALESCE(y_codes.code, 0) - 1 AS SMALLINT) AS y,
-    (
+    CAST((
       CAST(COALESCE(x2_codes.code, 0) AS BIGINT) * 1
     ) | (
       CAST(COALESCE(x1_codes.code, 0) AS BIGINT) * 128
     ) | (
       CAST(COALESCE(x0_codes.code, 0) AS BIGINT) * 8192
-    ) AS codes0
+    ) AS INT) AS codes0
   FROM sqltree_examples_0 AS r
   LEFT JOIN (VALUES
     ('Adelie', 1), ('Chinstrap', 2), ('Gentoo', 3)) AS y_codes(known, code)
@@ -194,8 +198,8 @@ WITH sqltree_root_0 AS (
   FROM "sqltree_1"
 ), sqltree_counted_1 AS (
   SELECT
-    codes0 AS codes0,
-    node * 3 + y AS slot
+    CAST(node AS INT) * 3 + y AS slot,
+    codes0
   FROM sqltree_root_0
   WHERE
     node < 1
@@ -263,9 +267,9 @@ ANALYZE sqltree_2;
 
 WITH sqltree_counted_0 AS (
   SELECT
-    codes0 AS codes0,
-    node * 3 + y AS slot,
-    w AS w
+    CAST(node AS INT) * 3 + y AS slot,
+    w AS w,
+    codes0
   FROM "sqltree_2"
   WHERE
     node < 2

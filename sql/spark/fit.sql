@@ -31,7 +31,11 @@ FROM (
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
-  COUNT(x2) AS x2
+  COUNT(x2) AS x2,
+  MIN(x1) AS x1_min,
+  MAX(x1) AS x1_max,
+  MIN(x2) AS x2_min,
+  MAX(x2) AS x2_max
 FROM (
   SELECT
     CAST(source.`island` AS STRING) COLLATE UTF8_BINARY AS x0,
@@ -116,7 +120,7 @@ CREATE TEMPORARY VIEW sqltree_2 AS WITH sqltree_examples_0 AS (
 ), sqltree_encoded_1 AS (
   SELECT
     CAST(COALESCE(ARRAY_POSITION(ARRAY('Adelie', 'Chinstrap', 'Gentoo'), y), 0) - 1 AS SMALLINT) AS y,
-    (
+    CAST((
       CAST(COALESCE(x2_codes.code, 0) AS BIGINT) * 1
     ) | (
       CAST(COALESCE(
@@ -130,7 +134,7 @@ CREATE TEMPORARY VIEW sqltree_2 AS WITH sqltree_examples_0 AS (
       ) AS BIGINT) * 128
     ) | (
       CAST(COALESCE(ARRAY_POSITION(ARRAY('Biscoe', 'Dream', 'Torgersen'), x0), 0) AS BIGINT) * 8192
-    ) AS codes0
+    ) AS INT) AS codes0
   FROM sqltree_examples_0 AS r
   LEFT JOIN VALUES
     (2700, 1), (2850, 2), (2900, 3), (2925, 4), (2975, 5), (3000, 6), (3050, 7), (3075, 8),
@@ -178,8 +182,8 @@ WITH sqltree_root_0 AS (
   FROM `sqltree_2`
 ), sqltree_counted_1 AS (
   SELECT
-    codes0 AS codes0,
-    node * 3 + y AS slot
+    CAST(node AS INT) * 3 + y AS slot,
+    codes0
   FROM sqltree_root_0
   WHERE
     node < 1
@@ -242,9 +246,9 @@ FROM sqltree_routed_3 AS stored;
 
 WITH sqltree_counted_0 AS (
   SELECT
-    codes0 AS codes0,
-    node * 3 + y AS slot,
-    w AS w
+    CAST(node AS INT) * 3 + y AS slot,
+    w AS w,
+    codes0
   FROM `sqltree_3`
   WHERE
     node < 2

@@ -61,7 +61,11 @@ FROM (
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
-  COUNT(x2) AS x2
+  COUNT(x2) AS x2,
+  MIN(x1) AS x1_min,
+  MAX(x1) AS x1_max,
+  MIN(x2) AS x2_min,
+  MAX(x2) AS x2_max
 FROM (
   SELECT
     CAST(source."island" AS TEXT) COLLATE BINARY AS x0,
@@ -147,13 +151,13 @@ WITH sqltree_examples_0 AS (
 ), sqltree_encoded_1 AS (
   SELECT
     CAST(COALESCE(y_codes.code, 0) - 1 AS INTEGER) AS y,
-    (
+    CAST((
       CAST(COALESCE(x2_codes.code, 0) AS INTEGER) * 1
     ) | (
       CAST(COALESCE(x1_codes.code, 0) AS INTEGER) * 128
     ) | (
       CAST(COALESCE(x0_codes.code, 0) AS INTEGER) * 8192
-    ) AS codes0
+    ) AS INTEGER) AS codes0
   FROM sqltree_examples_0 AS r
   LEFT JOIN (
     SELECT
@@ -245,8 +249,8 @@ WITH sqltree_root_0 AS (
   FROM "sqltree_2"
 ), sqltree_counted_1 AS (
   SELECT
-    codes0 AS codes0,
-    node * 3 + y AS slot
+    CAST(node AS INTEGER) * 3 + y AS slot,
+    codes0
   FROM sqltree_root_0
   WHERE
     node < 1
@@ -341,9 +345,9 @@ FROM sqltree_routed_3 AS stored;
 
 WITH sqltree_counted_0 AS (
   SELECT
-    codes0 AS codes0,
-    node * 3 + y AS slot,
-    w AS w
+    CAST(node AS INTEGER) * 3 + y AS slot,
+    w AS w,
+    codes0
   FROM "sqltree_3"
   WHERE
     node < 2

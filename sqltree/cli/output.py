@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from sqltree.data.frames import to_arrow
-from sqltree.engines.duckdb.files import is_parquet
+from sqltree.engines.base import is_parquet
 from sqltree.model.columns import show
 from sqltree.model.saving import atomically
 

@@ -46,6 +46,6 @@ def _quantiles(count: int) -> Floats:
         return np.arange(1, count) / count
     in_body = count - 2 * in_tail
     tail_share = min(1 / (in_body * (TAIL_GROWTH - 1)), 0.1)
-    thinnest = max(THINNEST_TAIL, tail_share / 4**in_tail)
+    thinnest = max(THINNEST_TAIL, tail_share * 0.25**in_tail)
     tail = np.geomspace(thinnest, tail_share, in_tail, endpoint=False)
     return np.concatenate([tail, np.linspace(tail_share, 1 - tail_share, in_body - 1), 1 - tail[::-1]])

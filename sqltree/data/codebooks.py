@@ -19,6 +19,7 @@ from sqltree.model.columns import Column, Kind, Role, Value, show
 
 EXACT_ROWS = 100_000
 DEFAULT_BINS = 255
+MOST_COUNTS = 100 * EXACT_ROWS
 MAX_CATEGORIES = 250_000
 FEW_CATEGORIES = 1000
 
@@ -31,11 +32,21 @@ class Binning:
         max_bins: `"auto"`, `"exact"` or a number.
         equal_bins: CHAID's number of bins, which then holds at any size unless `max_bins` is a number.
         cut_at_values: Whether cuts are values of the data, as in C4.5 and CHAID, rather than midpoints.
+        classes: The search holds a count for each of them and each of a column's codes, and `"auto"` keeps those few.
     """
 
     max_bins: int | str = "auto"
     equal_bins: int | None = None
     cut_at_values: bool = False
+    classes: int = 1
+
+    def bins(self, size: float) -> int | None:
+        """The most bins of a column in a table of this size; None for no limit."""
+        if not isinstance(self.max_bins, str):
+            return int(self.max_bins)
+        if self.equal_bins or self.max_bins == "exact":
+            return self.equal_bins
+        return DEFAULT_BINS if self.samples(size) else MOST_COUNTS // self.classes
 
     def samples(self, size: float) -> bool:
         """Whether a table of this size is known only through bins from a sample."""
@@ -154,8 +165,7 @@ def _in_order(column: Column, present: pa.Array, levels: Sequence[Value]) -> pa.
 
 
 def _for_numbers(x: str, column: Column, found: Tally, binning: Binning, examples: Examples) -> Codebook:
-    stated = None if isinstance(binning.max_bins, str) else int(binning.max_bins)
-    bins = stated or binning.equal_bins or (DEFAULT_BINS if binning.samples(examples.size) else None)
+    bins = binning.bins(examples.size)
     if len(found.values) < 2 or not bins or (found.complete and len(found.values) <= bins and not binning.equal_bins):
         return Codebook(x, column, found.values, cut_at_values=binning.cut_at_values)
     ends = (equal_bins if binning.equal_bins else tail_fine_bins)(found.weights, bins)

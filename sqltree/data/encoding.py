@@ -117,12 +117,12 @@ def _side_by_side(examples: Examples, stages: Sequence[_Stage]) -> Relation:
     return rows
 
 
-def merge_copies(encoded: Encoded) -> Encoded:
-    """One row, with their total weight, for all the copies of a row."""
+def merge_copies(encoded: Encoded, *marks: exp.Expr) -> Encoded:
+    """One row, with their total weight, for all the copies of a row that agree in these further columns."""
     relation, weight = encoded.relation, exp.cast(total_weight(encoded.weighted), "DOUBLE")
     query = select(
         "SELECT :identity, :weight AS w FROM :rows GROUP BY :identity",
-        identity=encoded.identity(),
+        identity=[*encoded.identity(), *marks],
         weight=weight,
         rows=relation.table,
     )

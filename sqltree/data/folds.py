@@ -55,9 +55,10 @@ def deal(encoded: Encoded, scheme: Scheme | None, seed: int) -> Deal:
     """Give every row a lot, and hold out a range of lots from each tree."""
     at_random = scheme is not None and bool(scheme.folds or scheme.share)
     # A hash of a row's values treats all its copies alike, in dealing and in routing light fragments.
-    hashed = at_random or (scheme is None and any(codebook.column.null_share for codebook in encoded.codebooks))
+    hashed = at_random or any(codebook.column.null_share for codebook in encoded.codebooks)
     if encoded.sampled and hashed and (encoded.weighted or has_many_copies(encoded)):
-        encoded = _stored(merge_copies(encoded), replacing=encoded)
+        marks = [] if at_random or scheme is None else [sql("held")]
+        encoded = _stored(merge_copies(encoded, *marks), replacing=encoded)
     if scheme is None:
         query = select("SELECT *, 0 AS node FROM :rows", rows=encoded.relation.table)
         return Deal(replace(encoded, relation=encoded.relation.then("root", query)), None, 1)

@@ -58,6 +58,8 @@ def described(
         examples = gather(engine, source, roles, request.target, held, where)
         engine.expect(examples.rows)
         outcome = find_outcome(examples, task)
+        if isinstance(outcome, Classes):
+            binning = replace(binning, classes=len(outcome.values))
         codebooks, ids = make_codebooks(examples, roles, binning, seed)
 
         learned = {c.name: c for c in [*examples.inputs.values(), *ids, *(codebook.column for codebook in codebooks)]}

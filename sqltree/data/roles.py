@@ -1,6 +1,6 @@
 """Which column plays which part in a fit, as far as names and types tell."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlglot
@@ -8,11 +8,9 @@ from sqlglot import exp
 
 from sqltree.data.sources import Source
 from sqltree.errors import SQLTreeError
-from sqltree.model.columns import Column, Kind, Role, Value
+from sqltree.model.columns import Column, Kind, Names, Role, Value, listed
 
 MAX_FEATURES = 4000
-
-Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Request:
     ordered: Mapping[str, Sequence[Value]] | None = None
     weight: str | None = None
     validate_by: str | None = None
+    first_splits: Names = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Roles:
         orders: The levels of each ordered column.
         named: The columns that the user asked for, which are never set aside.
         stated: Those of them that the user said are categories.
+        first_splits: The columns that must make the top levels, in order.
     """
 
     columns: tuple[Column, ...]
@@ -44,6 +44,7 @@ class Roles:
     orders: Mapping[str, tuple[Value, ...]]
     named: frozenset[str]
     stated: frozenset[str]
+    first_splits: tuple[str, ...]
 
     def playing(self, role: Role) -> Column | None:
         return next((column for column in self.columns if column.role is role), None)
@@ -51,7 +52,7 @@ class Roles:
 
 def assign_roles(source: Source, request: Request, dialect: str) -> Roles:
     def resolve(names: Names) -> set[str]:
-        return {source.column(name).name for name in ([names] if isinstance(names, str) else names or ())}
+        return {source.column(name).name for name in listed(names)}
 
     if not isinstance(request.ordered, Mapping | None):
         raise SQLTreeError('ordered must give each column its levels, as in {"size": ["small", "large"]}.')
@@ -92,7 +93,8 @@ def assign_roles(source: Source, request: Request, dialect: str) -> Roles:
         raise SQLTreeError(f"No column of {source.name} is left to split on. Check features and exclude.")
     if count > MAX_FEATURES:
         raise SQLTreeError(f"{count:,} columns are more than the limit of {MAX_FEATURES:,}. Choose some with features.")
-    return Roles(columns, target, orders, named, stated)
+    first_splits = tuple(source.column(name).name for name in listed(request.first_splits))
+    return Roles(columns, target, orders, named, stated, first_splits)
 
 
 def columns_in(expression: str, source: Source, dialect: str, option: str) -> set[str]:

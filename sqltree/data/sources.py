@@ -8,10 +8,9 @@ from textwrap import shorten
 import pandas as pd
 from sqlglot import exp
 
-from sqltree.data import files, frames
+from sqltree.data import frames
 from sqltree.data.references import is_statement, path_of, rows_of, table_named
 from sqltree.engines.base import Engine, Field
-from sqltree.engines.duckdb.files import is_parquet
 from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import select
 from sqltree.errors import SQLTreeError, suggestion
@@ -94,11 +93,10 @@ def table_of(data: object, dialect: str, kinds: Mapping[str, Kind] | None = None
 
 
 def _attach_files(engine: Engine, path: str, kinds: Mapping[str, Kind]) -> Source:
-    table = engine.read_files(path, kinds)
-    if is_parquet(path):
-        return _source(engine, path, table, settled=True)
-    table, doubts = files.review(engine, path, table, kinds)
-    source = _source(engine, path, table, settled=False)
+    table, doubts = engine.read_files(path, kinds)
+    source = _source(engine, path, table, settled=doubts is None)
+    if doubts is None:
+        return source
     fields = {name: field._replace(doubt=doubts.get(name)) for name, field in source.fields.items()}
     if all(field.kind is Kind.TEXT for field in fields.values()):  # As they are when a title is taken for the header.
         source = replace(source, advice=" If its first line is a title, it cannot be told from a header: remove it.")

@@ -38,6 +38,13 @@ class Field(NamedTuple):
     doubt: str | None = None
 
 
+class Files(NamedTuple):
+    """Files as a table. `doubts` are those of its fields, by name; None where the format has types of its own."""
+
+    table: exp.Expr
+    doubts: Mapping[str, str] | None = None
+
+
 class Lookup(NamedTuple):
     """An integer expression, and the joins that it reads from. The joins keep every row, once."""
 
@@ -158,7 +165,7 @@ class Engine(ABC):
         """A frame as a table, until the session ends."""
         raise SQLTreeError(f"This database cannot read a {type(frame).__name__}. Name one of its tables, or omit con.")
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> exp.Expr:
+    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> Files:
         """A CSV or Parquet path or glob as a table. Columns of a CSV are read as `kinds` says, where it names them."""
         raise SQLTreeError(f"This database cannot read the file {path}. Name one of its tables, or omit con.")
 
@@ -277,6 +284,10 @@ class Engine(ABC):
     @abstractmethod
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         """A number in `range(PRIME)` that looks random but depends only on these numbers, dates or times."""
+
+
+def is_parquet(path: str) -> bool:
+    return path.lower().endswith((".parquet", ".pq"))
 
 
 def scramble(number: exp.Expr) -> exp.Expr:

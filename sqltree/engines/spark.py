@@ -10,7 +10,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Field, Lookup, log, renaming
+from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Field, Files, Lookup, is_parquet, log, renaming
 from sqltree.engines.changes import unchanged
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.dialects.base import call
@@ -139,11 +139,11 @@ class Spark(Engine):
             frame.createTempView(view)
         return exp.Table(this=name(view))
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> exp.Expr:
-        if not path.lower().endswith(".parquet"):
+    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> Files:
+        if not is_parquet(path):
             raise SQLTreeError(f"Read {path} with spark.read and pass the DataFrame, or omit con.")
         with self._translating():
-            return self.register(self.spark.read.parquet(path))
+            return Files(self.register(self.spark.read.parquet(path)))
 
     def exists(self, table: exp.Table) -> bool:
         with self._translating():

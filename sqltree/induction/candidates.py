@@ -17,7 +17,7 @@ from sqltree.induction.search import ROUNDING, Proposal, Search
 from sqltree.induction.subsets import best_subsets
 from sqltree.stats.histograms import Histogram
 
-MANY_CATEGORIES = 64
+MANY_CATEGORIES = MANY_CLASSES = 64
 
 FIGURES = np.dtype(
     [(name, np.int64) for name in ("node", "feature", "proposal", "run")]
@@ -39,13 +39,32 @@ class Candidate(NamedTuple):
     log_p: float
 
 
-class Scored(NamedTuple):
-    """A proposal with its `figures`, and the sums of its branches, of which each run has those within its bounds."""
+class Rows:
+    """Rows of sums. With many classes they are nearly all zeros, and a whole level's would not fit in memory."""
 
-    proposal: Proposal
+    def __init__(self, rows: Floats) -> None:
+        self._rows = rows
+        if rows.shape[1] > MANY_CLASSES:
+            from scipy.sparse import csr_array
+
+            self._rows = csr_array(rows)
+
+    def between(self, start: int, stop: int) -> Floats:
+        """A copy, since a view would keep all the rows alive."""
+        rows = self._rows[start:stop]
+        return rows.copy() if isinstance(rows, np.ndarray) else rows.toarray()
+
+
+class Scored(NamedTuple):
+    """A proposal's `figures`, and what it takes to read out a run: its cells and branches lie within their bounds."""
+
     figures: np.typing.NDArray[np.void]
+    cell_bounds: Ints
+    code: Ints
+    branch: Ints
+    first_cell_sums: Rows
     branch_bounds: Ints
-    branch_sums: Floats
+    branch_sums: Rows
 
 
 class Candidates:
@@ -60,13 +79,12 @@ class Candidates:
 
     def __getitem__(self, index: int) -> Candidate:
         _, feature, proposal, run, _, gain, _, statistic, log_p = self.figures.item(index)
-        found, _, bounds, sums = self._scored[proposal]
-        start = found.cells.starts.item(run)
-        cells = slice(start, start + found.cells.lengths.item(run))
-        codes, branches = tuple(found.cells.code[cells].tolist()), tuple(found.branch[cells].tolist())
-        unplaced = found.cells.sums[:, start].copy() if branches[0] < 0 else None
-        own = sums[bounds.item(run) : bounds.item(run + 1)].copy()  # A view would keep the whole level's alive.
-        return Candidate(feature, codes, branches, own, unplaced, gain, statistic, log_p)
+        found = self._scored[proposal]
+        cells = slice(found.cell_bounds.item(run), found.cell_bounds.item(run + 1))
+        codes, branches = tuple(found.code[cells].tolist()), tuple(found.branch[cells].tolist())
+        sums = found.branch_sums.between(found.branch_bounds.item(run), found.branch_bounds.item(run + 1))
+        unplaced = found.first_cell_sums.between(run, run + 1)[0] if branches[0] < 0 else None
+        return Candidate(feature, codes, branches, sums, unplaced, gain, statistic, log_p)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # An empty side gives nonsense, and is never allowed.
@@ -121,7 +139,8 @@ def _score(proposal: Proposal, search: Search) -> Scored:
         figures["merit"] = gain - _gain_by_chance(cells, search)
     else:
         figures["merit"] = gain
-    return Scored(proposal, figures, bounds, sums.T)
+    cell_bounds, firsts = np.append(cells.starts, len(cells.code)), cells.sums[:, cells.starts]
+    return Scored(figures, cell_bounds, cells.code, proposal.branch, Rows(firsts.T), bounds, Rows(sums.T))
 
 
 def _split_information(branches: Floats, placed: Floats, weight: Floats, bounds: Ints) -> Floats:

@@ -28,15 +28,11 @@ def records_of(roots: Sequence[Bud], search: Search, outcome: Outcome, with_spli
     children = [tuple(number[child] for child in bud.children) for bud in buds]
     if isinstance(outcome, Numbers):
         weights = _tidy(np.array([bud.weight for bud in buds])).tolist()
-        values = [(_mean(bud, outcome),) for bud in buds]
+        values: list[tuple[float, ...]] = [(_mean(bud, outcome),) for bud in buds]
         errors = _squared_errors(buds, children, [mean / outcome.unit for (mean,) in values], outcome)
     else:
         counts = _tidy(np.array([bud.sums for bud in buds]))
-        weights, values, errors = (
-            _tidy(counts.sum(axis=1)).tolist(),
-            list(map(tuple, counts.tolist())),
-            [0.0] * len(buds),
-        )
+        weights, values, errors = _tidy(counts.sum(axis=1)).tolist(), _tuples(counts), [0.0] * len(buds)
 
     def record(i: int, bud: Bud) -> Record:
         if not (with_splits and bud.split and bud.question):
@@ -90,6 +86,14 @@ def _tidy(weights: Floats) -> Floats:
     """Fragments that add up to a whole number miss it in the last digits."""
     whole = weights.round()
     return np.where(np.abs(weights - whole) < 1e-11 * whole, whole, weights)
+
+
+def _tuples(counts: Floats) -> list[tuple[float, ...]]:
+    """The rows. With many classes most counts are zero, so all the zeros are one object."""
+    cells = np.empty(counts.shape, dtype=object)
+    cells.fill(0.0)
+    cells[counts != 0] = counts[counts != 0]
+    return [tuple(row.tolist()) for row in cells]
 
 
 def _mean(bud: Bud, outcome: Numbers) -> float:

@@ -26,6 +26,9 @@ FOLDS, MAX_FOLDS = 10, 100
 SHARE, REDUCED_ERROR_SHARE = 0.2, 1 / 3
 LARGE_TREE_LEAVES = 2048
 PATIENCE = 3
+MOST_COUNTS = 1_000_000
+"""Past this many leaves times classes, a tree is bounded and, if that is not enough, has fewer folds."""
+FEW_FOLDS = 3
 
 
 class Plan(NamedTuple):
@@ -46,7 +49,7 @@ def is_separate_data(validation: object) -> bool:
     return not isinstance(validation, Real | None)
 
 
-def plan_validation(settings: Settings, validation: object, dated: bool, size: float) -> Plan | None:
+def plan_validation(settings: Settings, validation: object, dated: bool, size: float, classes: int) -> Plan | None:
     """None where nothing needs validating."""
     reduced = settings.prune == "reduced_error"
     prunes = reduced or settings.prune == "cost_complexity"
@@ -58,7 +61,8 @@ def plan_validation(settings: Settings, validation: object, dated: bool, size: f
         return Plan(Scheme(), "separate data")
     if validation is None:
         use_folds = size <= FOLD_ROWS and not (dated or reduced)
-        validation = FOLDS if use_folds else REDUCED_ERROR_SHARE if reduced else SHARE
+        folds = FOLDS if min(size, LARGE_TREE_LEAVES) * classes <= MOST_COUNTS else FEW_FOLDS
+        validation = folds if use_folds else REDUCED_ERROR_SHARE if reduced else SHARE
     if isinstance(validation, Integral):
         check_number("validation, as a number of folds,", validation, 2, MAX_FOLDS, whole=True)
         if dated or reduced:
@@ -73,11 +77,13 @@ def plan_validation(settings: Settings, validation: object, dated: bool, size: f
     return Plan(Scheme(share=share, refit=not prunes), f"{share:.0%} of the rows held out", absorbs=prunes)
 
 
-def bounds_for(settings: Settings, first_splits: Sequence[int], size: float) -> Bounds:
+def bounds_for(settings: Settings, first_splits: Sequence[int], size: float, classes: int) -> Bounds:
     """Grown to purity, a large noisy table gives millions of nodes that validation would only prune again."""
-    if size > FOLD_ROWS and settings.prune in ("cost_complexity", "reduced_error") and not settings.max_leaves:
+    if settings.max_leaves or settings.prune not in ("cost_complexity", "reduced_error"):
+        return Bounds(settings.max_leaves, first_splits)
+    if size > FOLD_ROWS:
         return Bounds(LARGE_TREE_LEAVES, first_splits, PATIENCE)
-    return Bounds(settings.max_leaves, first_splits)
+    return Bounds(LARGE_TREE_LEAVES if size * classes > MOST_COUNTS else None, first_splits)
 
 
 def finish(blank: Model, roots: Sequence[Bud], deal: Deal, plan: Plan | None, search: Search) -> Model:

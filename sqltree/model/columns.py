@@ -1,5 +1,6 @@
 """Columns: the kinds of value they hold and the roles they play in a fit."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -7,6 +8,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 Value: TypeAlias = bool | int | float | Decimal | date | time | datetime | str
+Names: TypeAlias = str | Iterable[str] | None
 
 
 class Kind(StrEnum):
@@ -59,6 +61,11 @@ class Column:
     role: Role
     distinct: int | None = None
     null_share: float | None = None
+
+
+def listed(names: Names) -> list[str]:
+    """The columns that an option names, each once."""
+    return [*dict.fromkeys([names] if isinstance(names, str) else () if names is None else names)]
 
 
 def show(value: Value) -> str:

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from sqltree.arrays import Floats
+from sqltree.model.columns import Names, listed
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.scoring.export import Names, listed
 from sqltree.scoring.paths import rule_words
 from sqltree.scoring.predict import decoded, doubles
 from sqltree.scoring.routes import Route, read_route
@@ -43,7 +43,7 @@ def explain(model: Model, data: object, con: object = None, keep: Names = None) 
     if model.target.classes and model.target.positive is None:
         subjects[which] = doubles(table["y"])
 
-    words, credits = rule_words(model), _credits(model, routes, subjects.tolist())
+    words, credits = rule_words(model, every_gap=True), _credits(model, routes, subjects.tolist())
     base = np.array(model.root.estimate)[subjects]
     added: dict[str, object] = {
         "leaf": np.array([route.leaf.id for route in routes], dtype=int)[which],

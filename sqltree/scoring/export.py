@@ -8,11 +8,9 @@ from sqltree.data.sources import table_of
 from sqltree.engines.dialects import Dialect, dialect_named
 from sqltree.engines.syntax import column, name
 from sqltree.errors import SQLTreeError, suggestion
-from sqltree.model.columns import Kind, Role, show
+from sqltree.model.columns import Kind, Names, Role, listed, show
 from sqltree.model.fitted import Model
 from sqltree.scoring.compiler import SOURCE, Compiler, place_of
-
-Names = str | Iterable[str] | None
 
 MAX_CASE_LENGTH = 1_000_000
 
@@ -82,11 +80,6 @@ def trained_kinds(model: Model, labelled: bool = True) -> dict[str, Kind]:
     used = {node.feature for node in model.nodes}
     needed = (column for column in model.columns if column.name in used or (labelled and column.role is Role.TARGET))
     return {column.name: column.kind for column in needed}
-
-
-def listed(names: Names) -> list[str]:
-    """The columns that an option names, each once."""
-    return [*dict.fromkeys([names] if isinstance(names, str) else () if names is None else names)]
 
 
 def _renamed(usual: list[str], rename: Mapping[str, str]) -> dict[str, str]:

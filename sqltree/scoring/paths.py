@@ -1,6 +1,7 @@
 """The path to each node as a rule, in words and as a WHERE clause. Every row meets the rule of exactly one leaf."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from sqltree.engines.dialects import Dialect, dialect_named
 from sqltree.model.fitted import Model
@@ -8,15 +9,23 @@ from sqltree.scoring.conditions import Condition, of_children
 from sqltree.scoring.predicates import Predicates
 
 
-def rule_words(model: Model) -> dict[int, str]:
-    """For each node's id, a rule such as `30 < age <= 45 and (plan in {a, b} or missing)`."""
+def rule_words(model: Model, every_gap: bool = False) -> dict[int, str]:
+    """For each node's id, a rule such as `30 < age <= 45 and (plan in {a, b} or missing)`.
+
+    Unless `every_gap`, it does not say where NULL goes in a column that had none in training.
+    """
+
+    def words(condition: Condition) -> str:
+        if not every_gap and model.features[condition.feature].null_share == 0:
+            condition = replace(condition, missing=False, others=condition.others and not condition.named)
+        return condition.words()
 
     def bracketed(words: str) -> str:
         return f"({words})" if words.endswith((" or missing", " or unseen")) else words
 
     return {
         id: " and ".join(map(bracketed, parts) if len(parts) > 1 else parts) or "all rows"
-        for id, parts in _merged(model, Condition.words)
+        for id, parts in _merged(model, words)
     }
 
 

@@ -10,9 +10,10 @@ from sqlglot import exp
 from sqltree.arrays import Floats
 from sqltree.data.sources import table_named
 from sqltree.errors import SQLTreeError
+from sqltree.model.columns import Names, listed
 from sqltree.model.fitted import Model
 from sqltree.scoring.compiler import Compiler
-from sqltree.scoring.export import Names, listed, scored_rows
+from sqltree.scoring.export import scored_rows
 from sqltree.scoring.rows import Rows, plainly_if_possible, scoring
 
 

@@ -8,10 +8,9 @@ from sqlglot import exp
 
 from sqltree.engines.syntax import select, sql
 from sqltree.errors import SQLTreeError
-from sqltree.model.columns import Kind
+from sqltree.model.columns import Kind, Names, listed
 from sqltree.model.fitted import Model
 from sqltree.scoring.compiler import place_of
-from sqltree.scoring.export import Names, listed
 from sqltree.scoring.predict import doubles
 from sqltree.scoring.rows import Rows, add_columns, scoring
 

@@ -19,6 +19,8 @@ from sqltree.stats.routing import Fork, Question, descend
 CELLS_PER_QUERY = 2**22
 KEPT_COUNTS = 2**24
 """The most counts that are kept for sibling subtraction."""
+HUGE = 30_000_000
+"""A second copy of more rows than this is likely to spill to disk, so their steps are repeated for longer."""
 
 Found = TypeVar("Found")
 Child = tuple[int, int]
@@ -49,11 +51,11 @@ class Descent:
         """The rows as they would be after a step."""
         return descend(self.rows, forks, self.depth, strangers)
 
-    def settle(self, readings: float = 1) -> None:
+    def settle(self, readings: int) -> None:
         """Store the rows if that is cheaper than repeating the steps for so many queries on each level."""
         engine = self.rows.engine
-        due = self._unstored * readings >= engine.max_chain or (readings >= 1 and self.rows.few)
-        if self._unstored and due:
+        longest = engine.max_chain * (3 if self.rows.rows > HUGE else 1)
+        if self._unstored and (self.rows.few or self._unstored * readings >= longest):
             stored = engine.store(self.rows.relation)
             self.close()
             self.rows, self._stored, self._unstored = replace(self.rows, relation=stored), stored, 0

@@ -83,9 +83,9 @@ def test_ctrl_c_while_rows_are_stored(db, in_transaction):
     if not in_transaction:
         db.con.commit()
     count = "WITH RECURSIVE r(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM r WHERE i < steps()) SELECT COUNT(*) FROM r"
-    length, wait = (5e6, 60) if in_transaction else (1e12, 2)
-    with before_statement("CREATE", lambda: steps.append(length)), ctrl_c(after=0.3, within=wait):
-        fit(db.con, f"SELECT * FROM customers WHERE ({count})")
+    slow_rows = f"SELECT customers.* FROM customers, (SELECT 1 FROM customers LIMIT 9) WHERE ({count} WHERE id + 2)"
+    with before_statement("CREATE", lambda: steps.append(1e5)), ctrl_c(after=0.3, within=2):
+        fit(db.con, slow_rows)
     assert (db.con.in_transaction, db.tables()) == (in_transaction, ["customers"])
     assert db.run("SELECT id FROM customers WHERE id < 0") == [(-1,)]
 

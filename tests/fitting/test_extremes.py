@@ -61,28 +61,6 @@ def test_c45_sees_a_column_of_tiny_values(fit):
     assert fit("SELECT i * 1e-9 AS x, i < 20 AS y FROM range(40) t(i)", algorithm="c45").n_leaves == 2
 
 
-@pytest.mark.slow
-def test_two_thousand_columns(grow):
-    x = np.random.default_rng(0).integers(0, 90, (300, 2000))
-    tree = grow(pa.table({f"c{i}": x[:, i] for i in range(2000)} | {"y": x[:, 1777] > 40}))
-    assert (tree.root.feature, tree.n_leaves) == ("c1777", 2)
-
-
-@pytest.mark.slow
-def test_a_hundred_thousand_categories(con, grow):
-    rows = "SELECT 'k' || i % 100000 AS x, hash(i % 100000) % 2 = 0 AS y FROM range(300000) t(i)"
-    assert grow(rows).evaluate(rows, con=con).accuracy == 1
-
-
-@pytest.mark.slow
-def test_a_thousand_classes(con, grow):
-    rows = "SELECT i // 3 AS x, 'c' || i // 3 AS y FROM range(3000) t(i)"
-    assert grow(rows, criterion="entropy").evaluate(rows, con=con).accuracy == 1
-
-
-@pytest.mark.slow
-def test_a_depth_of_two_thousand(con, grow):
-    rows = "SELECT i AS x, i % 2 AS y FROM range(2001) t(i)"
-    tree = grow(rows)
-    assert tree.depth == 2000
-    assert tree.evaluate(rows, con=con).accuracy == 1
+def test_thousands_of_bins(grow):
+    tree = grow("SELECT i AS x, i < 2500 AS y FROM range(9000) t(i)", max_bins=3000)
+    assert tree.root.threshold == pytest.approx(2500, abs=5)

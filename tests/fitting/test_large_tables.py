@@ -121,3 +121,25 @@ def test_without_scratch_nothing_is_created(grow, noisy, caplog):
     assert caplog.messages
     assert not [statement for statement in caplog.messages if statement.startswith("CREATE")]
     assert_same_tree(tree, grow(noisy, max_depth=3))
+
+
+@pytest.mark.parametrize("validated", [{"validation": "SELECT * FROM copies LIMIT 9"}, {"validate_by": "day"}])
+def test_the_copies_of_a_row_are_shared_out_however_light_each_is(con, grow, validated):
+    con.execute("""
+        CREATE OR REPLACE TABLE copies AS
+        SELECT NULLIF(i % 17, 16) AS x, (i % 17) ** 2 % 256 AS y, i % 7 AS day FROM range(119000) t(i)
+    """)
+    options = {"features": ["x"], "criterion": "squared_error", "min_leaf": 7001}
+    assert_same_tree(grow("copies", **options, **validated), grow("copies", max_bins="exact", **options, **validated))
+
+
+@pytest.mark.parametrize("source", ["a table", "a table with a column named rowid", "a view", "a frame"])
+def test_a_wide_table_is_encoded_in_stages_that_keep_its_rows_together(con, grow, source):
+    columns = ", ".join(f"{uniform(k)} AS {'rowid' if k == 0 and 'rowid' in source else f'x{k}'}" for k in range(30))
+    rows = f"SELECT *, (x1 > 0.3) <> (x29 > 0.6) AS y FROM (SELECT {columns} FROM range(101000) t(i))"
+    name = source.replace(" ", "_")
+    con.execute(f"CREATE {'VIEW' if 'view' in source else 'TABLE'} {name} AS {rows}")
+    tree = grow(con.table(name).to_arrow_table() if "frame" in source else name, max_depth=2)
+    counted = dict(con.sql(f"SELECT {tree.to_case(leaf=True)}, count(*) FROM {name} GROUP BY 1").fetchall())
+    assert counted == {node.id: node.n for node in tree.nodes if node.is_leaf}
+    assert {node.feature for node in tree.nodes} == {"x1", "x29", None}

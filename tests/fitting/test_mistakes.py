@@ -1,7 +1,5 @@
 """Each mistake is refused with its cause."""
 
-import subprocess
-import sys
 
 import pytest
 
@@ -85,21 +83,3 @@ def test_a_tree_past_the_deepest_level(grow, monkeypatch):
     monkeypatch.setattr("sqltree.induction.growth.MAX_DEPTH", 10)
     with pytest.raises(SQLTreeError, match="limit of 10 levels"):
         grow("SELECT i AS x, i % 2 AS y FROM range(20) t(i)")
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_input_far_past_a_limit_is_refused_within_two_gigabytes():
-    program = """if True:
-        import pathlib, re, pyarrow, pytest, sqltree
-        for data, cause in [
-            (pyarrow.table({f"c{i}": [1, 2] for i in range(5000)} | {"y": [0, 1]}), "5,000 columns"),
-            ("SELECT 'k' || i // 2 AS x, i % 2 AS y FROM range(4000000) t(i)", "2,000,000 categories"),
-            ("SELECT i AS x, 'c' || i // 2 AS y FROM range(4000000) t(i)", "2,000,000 classes"),
-        ]:
-            with pytest.raises(sqltree.SQLTreeError, match=cause):
-                sqltree.fit(data, "y")
-        print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-    """
-    kilobytes = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True).stdout.split()[-1]
-    assert int(kilobytes) < 2_000_000

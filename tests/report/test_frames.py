@@ -76,3 +76,11 @@ def test_columns_leave_blank_what_was_not_counted():
     frame = columns_frame(trees.churn()).set_index("column")
     assert frame.loc["age"].tolist() == ["integer", "numeric", 50, 0.1]
     assert frame.loc["id"].isna().tolist() == [False, False, True, True]
+
+
+def test_a_rule_speaks_of_missing_values_only_where_training_had_some():
+    rows = pd.DataFrame({"age": [20, 25, 40, 50, 60], "y": list("aabbb")})
+    tree = sqltree.fit(rows, "y", prune="none")
+    assert sorted(tree.rules()["rule"]) == ["age <= 32", "age > 32"]
+    assert tree.rules()["sql"].str.contains("IS NULL").sum() == 1
+    assert tree.explain(pd.DataFrame({"age": [None]}))["path"][0] == "age > 32 or missing"

@@ -13,6 +13,7 @@ from sqltree import SQLTreeError
 from sqltree.engines.dialects import DIALECTS
 from sqltree.scoring import compiler, export, rows
 from tests import oracle
+from tests.engines.samples import before_statement
 from tests.scoring.checks import assert_agrees, predictions
 from tests.scoring.trees import chain, cut, groups, one_class_each, random_rows, random_tree, tree_of
 
@@ -108,9 +109,24 @@ def test_sql_server_never_gets_more_than_ten_levels_of_case():
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])
-def test_a_large_tree_mixes_only_below_the_nodes_where_rows_are_stuck(runner, monkeypatch, classes):
+def test_a_large_tree_mixes_only_below_the_nodes_where_rows_are_stuck(database, monkeypatch, classes):
     monkeypatch.setattr(rows, "FEW_LEAVES", 0)
     monkeypatch.setattr(compiler, "MOST_REPEATED", 0)
-    tree, table = random_tree(classes, 40, n_classes=classes), random_rows(classes, 40)
-    for start in range(0, 12, 2):
-        assert_agrees(runner, tree, table.slice(start, 2))
+    tree, table = random_tree(classes, 40, n_classes=classes), random_rows(classes, 40, gaps=0.1)
+    assert_agrees(database, tree, table)
+    for row in table.to_pylist()[:8]:
+        data = database.load(pa.Table.from_pylist([row], table.schema))
+        found = tree.predict_proba(data, database.con).iloc[0] if classes else tree.predict(data, database.con)
+        assert list(found) == pytest.approx(oracle.estimate(tree.model, row))
+        assert tree.explain(data, database.con)["leaf"][0] == oracle.leaf(tree.model, row).id
+
+
+def test_rows_that_change_between_the_passes_still_get_their_mix(duckdb_database, monkeypatch):
+    monkeypatch.setattr(rows, "FEW_LEAVES", 0)
+    tree = chain(8, feature=lambda level: f"x{level}")
+    before, after = ({f"x{level}": None if level == gap else 9 for level in range(8)} for gap in (7, 0))
+    duckdb_database.load({name: pa.array([value], pa.int64()) for name, value in before.items()}, "changing")
+    other = duckdb_database.con.cursor()
+    with before_statement("COALESCE", lambda: other.execute("UPDATE changing SET x0 = NULL, x7 = 9")):
+        found = tree.predict_proba("changing", duckdb_database.con)
+    assert list(found.iloc[0]) == pytest.approx(oracle.estimate(tree.model, after))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import sqltree
 from sqltree import SQLTreeError
 from sqltree.data.sources import table_of
 from sqltree.engines.syntax import select
@@ -186,3 +187,11 @@ def test_compressed_files_and_parquet_are_read(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SQLTreeError, match=r"No file matches .*absent\.csv"):
         read(str(tmp_path / "absent.csv"))
+
+
+@pytest.mark.parametrize("data", ["{}", "SELECT * FROM '{}'"])
+def test_nan_in_parquet_is_missing_though_the_files_statistics_leave_it_out(tmp_path, data):
+    pq.write_table(pa.table({"x": [1.0, 2.0, float("nan")], "y": ["lo", "hi", "gone"]}), path := tmp_path / "a.parquet")
+    tree = sqltree.fit(data.format(path), "y", prune="none")
+    assert tree.model.features["x"].null_share == pytest.approx(1 / 3)
+    assert tree.predict(path).tolist() == ["lo", "hi", "gone"]

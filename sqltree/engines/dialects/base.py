@@ -41,7 +41,7 @@ class Dialect:
     star_except: ClassVar[bool] = False
     """Whether `*` can leave columns out, and a subquery can have thousands, each worked out only once."""
     picks_at_once: ClassVar[bool] = False
-    """Whether `pick` takes no longer among thousands of options."""
+    """Whether `pick` takes no longer among thousands of options, and gives NULL for a place that is NULL."""
     greatest_function: ClassVar[str] = "GREATEST"
 
     def render(self, tree: exp.Expr, pretty: bool = False) -> str:

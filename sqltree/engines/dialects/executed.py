@@ -144,7 +144,6 @@ class SQLite(Dialect):
 
 class Spark(Dialect):
     name = "spark"
-    picks_at_once = True
     star_except = True
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,

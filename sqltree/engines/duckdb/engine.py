@@ -7,9 +7,9 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines.base import Field
+from sqltree.engines.base import Field, Files, is_parquet
 from sqltree.engines.dialects import dialect_named
-from sqltree.engines.duckdb import files
+from sqltree.engines.duckdb import census, files
 from sqltree.engines.duckdb.connections import borrow, connection_of
 from sqltree.engines.duckdb.queries import DuckDBQueries
 from sqltree.engines.interrupts import on_interrupt
@@ -182,8 +182,9 @@ class DuckDB(DuckDBQueries):
                 return
         self.con.register(table, _in_batches(relation.to_arrow_table()))
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> exp.Expr:
-        return files.read_files(self, path, kinds)
+    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> Files:
+        table = files.read_files(self, path, kinds)
+        return Files(table) if is_parquet(path) else Files(*census.review(self, path, table, kinds))
 
     def is_table(self, table: exp.Table) -> bool:
         views = "SELECT 1 FROM DUCKDB_VIEWS() WHERE LOWER(view_name) = LOWER(:name)"

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from sqltree.engines.base import Engine
+from sqltree.engines.base import Engine, is_parquet
 from sqltree.engines.duckdb.layout import (
     MISSING,
     Layout,
@@ -32,10 +32,6 @@ TYPE_NAMES = {
     Kind.TIMESTAMPTZ: "TIMESTAMPTZ",
     Kind.TEXT: "VARCHAR",
 }
-
-
-def is_parquet(path: str) -> bool:
-    return path.lower().endswith((".parquet", ".pq"))
 
 
 def read_files(engine: Engine, path: str, kinds: Mapping[str, Kind]) -> exp.Expr:

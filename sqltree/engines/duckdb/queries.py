@@ -24,7 +24,6 @@ GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
 
 class DuckDBQueries(Engine):
     max_joins = 24
-    max_chain = 2
     columnar = True
     row_id = "rowid"
 

@@ -1,8 +1,9 @@
 """Running statements on a SQLite connection, and leaving it as it was found."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,11 +11,14 @@ from sqlglot import exp
 
 from sqltree.engines.base import PRIME, Engine, Field, arrow_column, scramble
 from sqltree.engines.dialects import dialect_named
+from sqltree.engines.dialects.base import call
 from sqltree.engines.interrupts import on_interrupt
 from sqltree.engines.sqlite import kinds
 from sqltree.engines.syntax import alias, fold, name, select, sql, union_all
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+
+GO_ON = "sqltree_go_on"
 
 # A whole number that stands for a value. Digits serve where scaling would lose a double, and for dates and times.
 WHOLE = """
@@ -47,6 +51,7 @@ class SQLite(Engine):
         super().__init__(scratch)
         self.con = con
         self._in_users_transaction = False
+        self._stopping = threading.Event()
 
     # The driver
 
@@ -60,9 +65,23 @@ class SQLite(Engine):
             yield text
 
     def _execute(self, text: str) -> None:
-        # Interrupting a write rolls back the whole transaction, so in the user's the statement is left to finish.
-        with nullcontext() if self._in_users_transaction else on_interrupt(self.con.interrupt):
-            self.con.execute(text)
+        try:
+            with on_interrupt(self._stopping.set if self._in_users_transaction else self.con.interrupt):
+                self.con.execute(text)
+        except sqlite3.OperationalError:
+            if self._stopping.is_set():
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            self._stopping.clear()
+
+    def _stoppable(self, query: exp.Query) -> exp.Query:
+        """Interrupting a write rolls back the user's whole transaction, but a function that fails undoes only it."""
+        if not self._in_users_transaction:
+            return query
+        self.con.create_function(GO_ON, 0, lambda: 1 // (not self._stopping.is_set()))
+        # The LIMIT keeps the call out of the query's own loops, so that it comes once for each row.
+        return select("SELECT * FROM :rows WHERE :go_on", rows=query.limit(-1, copy=False), go_on=call(GO_ON))
 
     def _fetch(self, text: str) -> pa.Table:
         with closing(self.con.cursor()) as cursor, on_interrupt(self.con.interrupt):
@@ -138,7 +157,10 @@ class SQLite(Engine):
                 self._create(staged, query)
                 self.execute(sql("DROP TABLE :table", table=table.copy()))
                 query = select("SELECT * FROM :staged", staged=exp.Table(this=name(staged)))
-            super()._write(table, query, replace=False)
+            super()._write(table, self._stoppable(query), replace=False)
+
+    def _create(self, table: str, query: exp.Query) -> None:
+        super()._create(table, self._stoppable(query))
 
     # Building blocks of the training queries
 
