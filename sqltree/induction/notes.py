@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from sqltree.induction.sizing import Plan
-from sqltree.model.columns import Role
+from sqltree.model.columns import Role, skeleton
 from sqltree.model.fitted import Model
 
 
@@ -22,6 +22,11 @@ def notes_on(
             )
         elif column.role is Role.UNSUPPORTED:
             yield f'"{column.name}" is of a type that cannot be split, and was set aside.'
+    spellings: dict[str, str] = {}
+    for label in model.target.classes:
+        if isinstance(label, str) and (twin := spellings.setdefault(skeleton(label), label)) != label:
+            yield f"The classes {twin!r} and {label!r} differ only in case, accents or spaces, but count as two."
+            break
     for name, share in leaks.items():
         yield (
             f'"{name}" alone explains {min(share, 1):.0%} of the target: a likely leak. '

@@ -1,5 +1,6 @@
 """Columns: the kinds of value they hold and the roles they play in a fit."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -66,6 +67,12 @@ class Column:
 def listed(names: Names) -> list[str]:
     """The columns that an option names, each once."""
     return [*dict.fromkeys([names] if isinstance(names, str) else () if names is None else names)]
+
+
+def skeleton(text: str) -> str:
+    """What is left of text without its letter case, its accents and the spaces around it."""
+    letters = unicodedata.normalize("NFKD", text.strip()).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def show(value: Value) -> str:

@@ -1,6 +1,5 @@
 """From a condition to the SQL that tests it."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -8,7 +7,7 @@ from sqlglot import exp
 
 from sqltree.engines.dialects import Dialect
 from sqltree.engines.syntax import sql
-from sqltree.model.columns import Kind, Value
+from sqltree.model.columns import Kind, Value, skeleton
 from sqltree.model.fitted import Model
 from sqltree.scoring.conditions import Condition
 
@@ -94,9 +93,4 @@ def _confusable(model: Model) -> set[str]:
         if node.split:
             for group in node.split.groups:
                 categories[node.split.feature].update(value for value in group if isinstance(value, str))
-    return {feature for feature, values in categories.items() if len({*map(_skeleton, values)}) < len(values)}
-
-
-def _skeleton(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.rstrip()).casefold()
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return {feature for feature, values in categories.items() if len({*map(skeleton, values)}) < len(values)}

@@ -64,3 +64,8 @@ def test_c45_sees_a_column_of_tiny_values(fit):
 def test_thousands_of_bins(grow):
     tree = grow("SELECT i AS x, i < 2500 AS y FROM range(9000) t(i)", max_bins=3000)
     assert tree.root.threshold == pytest.approx(2500, abs=5)
+
+
+def test_classes_that_look_like_one_are_noted(grow):
+    assert "'Yes ' and 'yes' differ only in" in grow(pa.table({"x": [1, 2, 3], "y": ["yes", "no", "Yes "]})).notes[0]
+    assert not grow(pa.table({"x": [1, 2], "y": ["yes", "no"]})).notes
