@@ -17,7 +17,7 @@ from sqltree.data.folds import deal, latest_rows
 from sqltree.data.outcomes import Classes
 from sqltree.data.preparation import Described, described
 from sqltree.data.roles import Request
-from sqltree.data.sources import connect
+from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError, check_choice
 from sqltree.induction.growth import grow
 from sqltree.induction.leaks import LeakWatch
@@ -144,7 +144,7 @@ def fit(
     binning = Binning(max_bins, preset.equal_bins, preset.cut_at_values)
     held_data = validation if is_separate_data(validation) else None
 
-    with connect(data, con, scratch is not False) as engine, ExitStack() as reading:
+    with open_engine(data, con, scratch is not False) as engine, ExitStack() as reading:
         table = reading.enter_context(described(engine, data, request, task, binning, seed, held_data))
         examples = table.examples
         goal = describe_target(examples, table.outcome, table.roles.target is None, positive, class_weight, costs)

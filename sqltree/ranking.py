@@ -15,7 +15,7 @@ from sqltree.data.folds import deal
 from sqltree.data.outcomes import Numbers
 from sqltree.data.preparation import described
 from sqltree.data.roles import Request
-from sqltree.data.sources import connect
+from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
 from sqltree.induction.buds import Bud, question_of, settle
 from sqltree.induction.candidates import Candidates, find_candidates
@@ -136,7 +136,7 @@ def _count_root(
 ) -> _Root:
     binning = Binning(settings.max_bins, settings.algorithm.equal_bins)
     with (
-        connect(data, con, scratch) as engine,
+        open_engine(data, con, scratch) as engine,
         described(engine, data, request, settings.task, binning, settings.seed, where=where) as table,
     ):
         if not table.codebooks:

@@ -13,7 +13,8 @@ from sqltree.data.codebooks import Codebook
 from sqltree.data.examples import Examples, total_weight
 from sqltree.data.outcomes import Classes, Outcome
 from sqltree.data.packing import Layout, word
-from sqltree.engines.base import Engine, Extent, Lookup, join
+from sqltree.engines.base import Engine
+from sqltree.engines.blocks import Extent, Lookup, join
 from sqltree.engines.syntax import Relation, alias, fold, select, sql
 
 BUCKETS = 1024
@@ -41,6 +42,10 @@ class Encoded:
     def few(self) -> bool:
         """Whether the rows are so few that planning a statement costs about as much as running it."""
         return self.rows < FEW_ROWS
+
+    def then(self, step: str, query: exp.Query) -> "Encoded":
+        """The rows of a query that reads these."""
+        return replace(self, relation=self.relation.then(step, query))
 
     def identity(self) -> list[exp.Expr]:
         """The columns in which two rows must agree to be copies."""
@@ -126,7 +131,7 @@ def merge_copies(encoded: Encoded, *marks: exp.Expr) -> Encoded:
         weight=weight,
         rows=relation.table,
     )
-    return replace(encoded, relation=relation.then("merged", query), weighted=True)
+    return replace(encoded.then("merged", query), weighted=True)
 
 
 def has_many_copies(encoded: Encoded) -> bool:

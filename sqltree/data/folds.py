@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqltree.data.encoding import Encoded, has_many_copies, merge_copies
 from sqltree.data.examples import Examples
 from sqltree.data.tallies import sample
-from sqltree.engines.base import PRIME, scramble
+from sqltree.engines.blocks import PRIME, scramble
 from sqltree.engines.syntax import alias, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Role
@@ -61,7 +61,7 @@ def deal(encoded: Encoded, scheme: Scheme | None, seed: int) -> Deal:
         encoded = _stored(merge_copies(encoded, *marks), replacing=encoded)
     if scheme is None:
         query = select("SELECT *, 0 AS node FROM :rows", rows=encoded.relation.table)
-        return Deal(replace(encoded, relation=encoded.relation.then("root", query)), None, 1)
+        return Deal(encoded.then("root", query), None, 1)
 
     lots = scheme.folds or LOTS
     width = 1 if scheme.folds else min(max(round(scheme.share * LOTS), 1), LOTS - 1)
@@ -128,4 +128,4 @@ def _side(encoded: Encoded, lot: exp.Expr, ranges: list[tuple[int, int]], lots: 
         trees=encoded.engine.constants(trees),
         here=here,
     )
-    return replace(encoded, relation=encoded.relation.then("held" if held else "training", query))
+    return encoded.then("held" if held else "training", query)

@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from sqltree.data.codebooks import Binning, Codebook, make_codebooks
-from sqltree.data.examples import Examples, gather, reads_in_place
+from sqltree.data.examples import Examples
+from sqltree.data.gathering import gather, reads_in_place
 from sqltree.data.outcomes import Classes, Outcome, find_outcome
 from sqltree.data.roles import Request, Roles, assign_roles, columns_in
 from sqltree.data.sources import attach

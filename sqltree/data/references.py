@@ -20,6 +20,7 @@ OTHER_WORDS = (
 
 STATEMENT = re.compile(rf"""\s*(\(|--|/\*|({QUERY_WORDS}|{OTHER_WORDS})(\s+\S|[(*'"]|/\*|--))""", re.I)
 FILE_NAME = re.compile(r"\.((csv|tsv|txt)(\.gz|\.zst)?|parquet|pq)$", re.I)
+WORKBOOK = re.compile(r"\.xlsx?$", re.I)
 NAME_PART = re.compile(r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|[^."`;\0]+')
 TABLE_NAME = re.compile(rf"(?:{NAME_PART.pattern})(?:\.(?:{NAME_PART.pattern})){{0,2}}")
 
@@ -29,6 +30,8 @@ def path_of(data: object) -> str | None:
     if not isinstance(data, str | os.PathLike):
         return None
     path = os.path.expanduser(data)  # noqa: PTH111  A Path would fold the // of a URL.
+    if WORKBOOK.search(path) and not is_statement(path):
+        raise SQLTreeError(f"{path} is a workbook. Save its sheet as CSV, or pass the frame of pandas.read_excel.")
     if not isinstance(data, str):
         return path
     if os.path.isfile(path):  # noqa: PTH113  Path.is_file raises for a query that is too long to be a name.

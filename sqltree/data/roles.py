@@ -108,7 +108,10 @@ def columns_in(expression: str, source: Source, dialect: str, option: str) -> se
 def _columns_of_expression(target: str, source: Source, dialect: str) -> set[str]:
     """The columns of a target that is an expression; none if it is, or was meant to be, a column's name."""
     if not isinstance(target, str):
-        raise SQLTreeError(f"target must be a column's name or a SQL expression, not {type(target).__name__}.")
+        raise SQLTreeError(
+            f"target must be a column's name or a SQL expression, not {type(target).__name__}. "
+            "For X and y apart, use the estimators in sqltree.sklearn."
+        )
     trees = [] if target in source.fields else _parse(target, dialect)
     if not trees or trees[0] is None or isinstance(trees[0], exp.Column | exp.Alias):
         return set()

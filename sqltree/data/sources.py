@@ -9,16 +9,12 @@ import pandas as pd
 from sqlglot import exp
 
 from sqltree.data import frames
-from sqltree.data.references import is_statement, path_of, rows_of, table_named
+from sqltree.data.references import path_of, rows_of
 from sqltree.engines.base import Engine, Field
 from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import select
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, Value
-
-__all__ = ["Source", "attach", "connect", "table_named", "table_of"]
-
-connect = open_engine
 
 
 @dataclass(frozen=True)
@@ -63,9 +59,7 @@ def attach(engine: Engine, data: object, kinds: Mapping[str, Kind] | None = None
     if (path := path_of(data)) is not None:
         return _attach_files(engine, path, kinds)
     if isinstance(data, str):
-        table = rows_of(data, engine.dialect.name)
-        name = "the query" if is_statement(data) else data
-        return _source(engine, name, table, settled=isinstance(table, exp.Table) and engine.is_table(table))
+        return _attach_named(engine, data)
     if frames.is_frame(data):
         return _attach_frame(engine, data, kinds)
     if frames.is_lazy(data):
@@ -83,13 +77,25 @@ def table_of(data: object, dialect: str, kinds: Mapping[str, Kind] | None = None
     A file is looked at, so that the SQL reads it just as `attach` does.
     """
     if (path := path_of(data)) is not None:
-        with connect(path, None) as engine:
+        with open_engine(path, None) as engine:
             if dialect != engine.dialect.name:
                 raise SQLTreeError(f"SQL for {dialect} cannot read the file {path}. Name a table instead.")
             return attach(engine, data, kinds).table
     if not isinstance(data, str):
         raise SQLTreeError(f"Exported SQL reads a table's name, a query or a path, not a {type(data).__name__}.")
     return rows_of(data, dialect)
+
+
+def _attach_named(engine: Engine, text: str) -> Source:
+    table = rows_of(text, engine.dialect.name)
+    if not isinstance(table, exp.Table):
+        return _source(engine, "the query", table, settled=False)
+    try:
+        return _source(engine, text, table, engine.is_table(table))
+    except SQLTreeError as error:
+        if table.name in text:
+            raise
+        raise SQLTreeError(f"{error}\nPut double quotes around a name to keep its capitals.") from error
 
 
 def _attach_files(engine: Engine, path: str, kinds: Mapping[str, Kind]) -> Source:

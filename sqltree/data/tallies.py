@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqltree.arrays import Floats
 from sqltree.data.examples import Examples
-from sqltree.engines.base import PRIME
+from sqltree.engines.blocks import PRIME
 from sqltree.engines.syntax import alias, select, sql, union_all
 from sqltree.model.columns import Kind
 

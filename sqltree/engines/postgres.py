@@ -18,7 +18,8 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 from sqlglot import exp
 
-from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Field, Lookup, arrow_column, renaming
+from sqltree.engines.base import Engine, Field, arrow_column, renaming
+from sqltree.engines.blocks import PRIME, UNKNOWN_EXTENT, Extent, Lookup
 from sqltree.engines.changes import unchanged
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.syntax import name, select, sql

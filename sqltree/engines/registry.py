@@ -1,13 +1,17 @@
-"""Which engine serves a call. To add one, write a module with a `connect` like the others' and list it in `ENGINES`."""
+"""Which engine serves a call: the first in `ENGINES` that takes it."""
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from sqltree.engines.base import Engine
 from sqltree.errors import SQLTreeError
+
+POSTGRES = ("postgresql", "postgres")
 
 
 def made_by(thing: object, package: str) -> bool:
@@ -30,13 +34,31 @@ def is_file(con: object, header: bytes = b"") -> bool:
         return not header
 
 
-# Each engine's module, and whether it takes this `data` and `con`. The first that does is chosen.
-ENGINES: dict[str, Callable[[object, object], bool]] = {
-    "postgres": lambda data, con: made_by(con, "psycopg") or is_url(con, "postgresql", "postgres"),
-    "spark": lambda data, con: made_by(data if con is None else con, "pyspark"),
-    "sqlite": lambda data, con: made_by(con, "sqlite3") or is_file(con, b"SQLite format 3\0"),
-    "duckdb": lambda data, con: con is None or made_by(con, "duckdb") or is_file(con),
-}
+Connect = Callable[[object, object, bool, bool], AbstractContextManager[Engine]]
+
+
+class Entry(NamedTuple):
+    """Whether an engine takes this `data` and `con`, and how to connect, given those and `scratch` and `writes`."""
+
+    takes: Callable[[object, object], bool]
+    connect: Connect
+
+
+def _connect(module: str, data: object, con: object, scratch: bool, writes: bool) -> AbstractContextManager[Engine]:
+    """An engine's driver is imported only when it is used."""
+    try:
+        connect: Connect = import_module(f"sqltree.engines.{module}").connect
+    except ImportError as error:
+        raise SQLTreeError(f"This connection needs {error.name}. Install sqltree with its [{module}] extra.") from error
+    return connect(data, con, scratch, writes)
+
+
+ENGINES = [
+    Entry(lambda _, con: made_by(con, "psycopg") or is_url(con, *POSTGRES), partial(_connect, "postgres")),
+    Entry(lambda data, con: made_by(data if con is None else con, "pyspark"), partial(_connect, "spark")),
+    Entry(lambda _, con: made_by(con, "sqlite3") or is_file(con, b"SQLite format 3\0"), partial(_connect, "sqlite")),
+    Entry(lambda _, con: con is None or made_by(con, "duckdb") or is_file(con), partial(_connect, "duckdb")),
+]
 
 
 @contextmanager
@@ -47,7 +69,7 @@ def open_engine(data: object, con: object, scratch: bool = True, *, writes: bool
         scratch: Make temporary tables where the connection allows them.
         writes: The call writes a table of the user's. Otherwise a database file is opened read-only.
     """
-    chosen = next((module for module, takes in ENGINES.items() if takes(data, con)), None)
+    chosen = next((entry for entry in ENGINES if entry.takes(data, con)), None)
     if chosen is None:
         # A URL may hold a password, so only its scheme is shown.
         found = f"a {con.partition('://')[0]}:// URL" if isinstance(con, str) else f"a {type(con).__name__}"
@@ -55,9 +77,5 @@ def open_engine(data: object, con: object, scratch: bool = True, *, writes: bool
             "con must be a duckdb, psycopg or sqlite3 connection, a SparkSession, a database file "
             f"or a postgresql:// URL, not {found}."
         )
-    try:
-        module = import_module(f"sqltree.engines.{chosen}")
-    except ImportError as error:
-        raise SQLTreeError(f"This connection needs {error.name}. Install sqltree with its [{chosen}] extra.") from error
-    with module.connect(data, con, scratch, writes) as engine, engine.session():
+    with chosen.connect(data, con, scratch, writes) as engine, engine.session():
         yield engine

@@ -10,7 +10,8 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Field, Files, Lookup, is_parquet, log, renaming
+from sqltree.engines.base import Engine, Field, Files, is_parquet, log, renaming
+from sqltree.engines.blocks import PRIME, UNKNOWN_EXTENT, Extent, Lookup
 from sqltree.engines.changes import unchanged
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.dialects.base import call

@@ -10,8 +10,8 @@ from sqltree.arrays import Floats
 from sqltree.induction.candidates import Candidate
 from sqltree.induction.search import Search
 from sqltree.model.columns import Role
-from sqltree.stats.queries import Totals
 from sqltree.stats.routing import Question
+from sqltree.stats.totals import Totals
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -9,8 +9,8 @@ from sqltree.induction.buds import Bud, preorder
 from sqltree.induction.search import Search
 from sqltree.model.target import TIE
 from sqltree.stats.levels import Descent
-from sqltree.stats.queries import Totals, count_nodes, no_totals
 from sqltree.stats.routing import Fork
+from sqltree.stats.totals import Totals, count_nodes, no_totals
 
 
 def recount(
@@ -37,6 +37,7 @@ def recount(
             break
         level, forks = [], []
         for node, bud in parents:
+            assert bud.question
             children = range(len(level), len(level) + len(bud.children))
             forks.append(Fork(node, bud.question, children, _shares(bud, search)))
             level += bud.children

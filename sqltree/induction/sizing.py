@@ -18,7 +18,7 @@ from sqltree.induction.settings import Settings, check_number
 from sqltree.induction.stopping import Bounds
 from sqltree.induction.validation import Trial, reduced_error_pruning, validate
 from sqltree.model.fitted import Model
-from sqltree.stats.queries import Totals
+from sqltree.stats.totals import Totals
 
 FOLD_ROWS = 20_000
 """Tables up to this size are cross-validated by default."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats
-from sqltree.data.sources import table_named
+from sqltree.data.references import table_named
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Names, listed
 from sqltree.model.fitted import Model

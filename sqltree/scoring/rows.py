@@ -12,8 +12,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Mask
-from sqltree.data.sources import Source, attach, connect
+from sqltree.data.sources import Source, attach
 from sqltree.engines.base import Engine
+from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import alias, column, select, sql, verbatim
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
@@ -117,7 +118,7 @@ def scoring(
     model: Model, data: object, con: object, *, labelled: bool = False, scratch: bool = False, writes: bool = False
 ) -> Iterator[tuple[Rows, Compiler]]:
     """The rows, checked for the columns that the tree uses, and the compiler that writes SQL for them."""
-    with connect(data, con, scratch, writes=writes) as engine:
+    with open_engine(data, con, scratch, writes=writes) as engine:
         rows = Rows(engine, attach(engine, data, trained_kinds(model, labelled)))
         used = dict.fromkeys(node.feature for node in model.nodes if node.feature is not None)
         found = {name: rows.kind_of(name, model.features[name].kind) for name in used}

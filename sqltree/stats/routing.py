@@ -9,8 +9,8 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.data.encoding import Encoded
-from sqltree.data.packing import Place, unpack
-from sqltree.engines.base import PRIME
+from sqltree.data.packing import unpack
+from sqltree.engines.blocks import PRIME
 from sqltree.engines.syntax import Part, alias, select, sql
 
 LIGHT = 0.3
@@ -18,6 +18,9 @@ LIGHT = 0.3
 
 NO_BRANCH, NULL, BELOW, ABOVE = range(-1, 3)
 """A node's exits, counted from its base. For a split by groups, each code is an exit."""
+
+WHOLE = (1.0, 0.0, 1.0)
+"""A route's share of a row, and the range of draws with which a light fragment takes it."""
 
 ROWS_PER_EXIT = 200
 """With this many rows for each, a cut too gets an exit for every code, which spares the rows a comparison."""
@@ -35,7 +38,7 @@ class Question:
 
 
 class Fork(NamedTuple):
-    """Where a node's rows go. Without a question, they all go to its one child.
+    """Where a node's rows go.
 
     Attributes:
         children: The node that each branch leads to; None drops its rows.
@@ -43,7 +46,7 @@ class Fork(NamedTuple):
     """
 
     node: int
-    question: Question | None
+    question: Question
     children: Sequence[int | None]
     shares: Sequence[float] | None = None
 
@@ -53,35 +56,46 @@ def descend(rows: Encoded, forks: Sequence[Fork], depth: int, strangers: bool = 
 
     The splits are data in two small tables, so the query is the same whatever their number.
     """
-    engine, relation = rows.engine, rows.relation
-    codes = sum(rows.layout.sizes[fork.question.feature] for fork in forks if fork.question)
-    listed = codes * ROWS_PER_EXIT < rows.rows
+    listed = sum(rows.layout.sizes[fork.question.feature] for fork in forks) * ROWS_PER_EXIT < rows.rows
     splits, routes = _tables(rows, forks, listed)
-    mixes = any(share != 1 for share in routes["share"])
-    carried = [*rows.identity(), *([exp.column("w")] if rows.weighted else [])]
+    known = routes["gate"].unique() if strangers and any(fork.question.cut is None for fork in forks) else None
+    return _routed(_gated(_asked(rows, splits), listed, known), routes, depth)
 
-    asked = select(
+
+def _asked(rows: Encoded, splits: pa.Table) -> Encoded:
+    """Each row with the `code` that its node asks for, and that node's `base` and `cut`."""
+    query = select(
         "SELECT :carried, splits.base, splits.cut, :code AS code "
         "FROM :rows AS r JOIN :splits AS splits ON r.node = splits.parent",
-        carried=carried,
-        code=unpack(splits["word"], "splits"),
-        rows=relation.table,
-        splits=engine.constants(pa.table(splits)),
+        carried=_carried(rows),
+        code=unpack(splits["word"].to_pylist(), "splits"),
+        rows=rows.relation.table,
+        splits=rows.engine.constants(splits),
     )
-    relation = relation.then("asked", asked)
-    exit = sql("code" if listed else "CASE WHEN cut < 0 OR code = 0 THEN code WHEN code > cut THEN 2 ELSE 1 END")
-    parts: dict[str, Part] = {"carried": carried, "exit": exit, "rows": relation.table}
-    if strangers and any(fork.question and fork.question.cut is None for fork in forks):
-        gated = select(
-            "SELECT :carried, base + CASE WHEN known.gate IS NULL THEN -1 ELSE :exit END AS gate "
-            "FROM :rows AS r LEFT JOIN :known AS known ON known.gate = base + :exit",
-            known=engine.constants(pa.table({"gate": sorted(set(routes["gate"]))})),
-            **parts,
-        )
-    else:
-        gated = select("SELECT :carried, base + :exit AS gate FROM :rows", **parts)
-    relation = relation.then("gated", gated)  # Worked out in the join itself, the gate misleads DuckDB's estimates.
+    return rows.then("asked", query)
 
+
+def _gated(rows: Encoded, listed: bool, known: pa.Array | None) -> Encoded:
+    """Each row with its `gate`: its node's base plus its exit. Worked out in a join, it misleads DuckDB's estimates.
+
+    Where the `known` gates are given, a row that has none of them takes `NO_BRANCH`.
+    """
+    exit = sql("code" if listed else "CASE WHEN cut < 0 OR code = 0 THEN code WHEN code > cut THEN 2 ELSE 1 END")
+    parts: dict[str, Part] = {"carried": _carried(rows), "exit": exit, "rows": rows.relation.table}
+    if known is None:
+        return rows.then("gated", select("SELECT :carried, base + :exit AS gate FROM :rows", **parts))
+    query = select(
+        "SELECT :carried, base + CASE WHEN known.gate IS NULL THEN -1 ELSE :exit END AS gate "
+        "FROM :rows AS r LEFT JOIN :known AS known ON known.gate = base + :exit",
+        known=rows.engine.constants(pa.table({"gate": known})),
+        **parts,
+    )
+    return rows.then("gated", query)
+
+
+def _routed(rows: Encoded, routes: pa.Table, depth: int) -> Encoded:
+    """Each row in every child that its gate leads to, with its share of the weight."""
+    engine, mixes = rows.engine, bool((routes["share"].to_numpy() != 1).any())
     weight, kept = sql("w" if rows.weighted else "1"), None
     if mixes and rows.sampled:
         draw = sql(":hash / :p", hash=engine.row_hash([*rows.identity(), exp.Literal.number(-depth - 1)]), p=PRIME)
@@ -91,46 +105,46 @@ def descend(rows: Encoded, forks: Sequence[Fork], depth: int, strangers: bool = 
     elif mixes:
         weight = sql(":w * share", w=weight)
     wanted = ["gate", "child", *(["share"] if mixes else []), *(["low", "high"] if kept else [])]
-    routed = select(
+    query = select(
         "SELECT :columns, routes.child AS node FROM :rows AS r JOIN :routes AS routes ON r.gate = routes.gate",
         columns=[*rows.identity(), *([alias(weight, "w")] if mixes or rows.weighted else [])],
-        rows=relation.table,
-        routes=engine.constants(
-            pa.table({name: pa.array(routes[name], pa.int32() if name == "child" else None) for name in wanted})
-        ),
+        rows=rows.relation.table,
+        routes=engine.constants(routes.select(wanted)),
     )
-    if kept:
-        routed.where(kept, copy=False)
-    return replace(rows, relation=relation.then("routed", routed), weighted=rows.weighted or mixes)
+    return replace(rows.then("routed", query.where(kept, copy=False)), weighted=rows.weighted or mixes)
 
 
-def _tables(rows: Encoded, forks: Sequence[Fork], listed: bool) -> tuple[dict[str, list[int]], dict[str, list[float]]]:
+def _carried(rows: Encoded) -> list[exp.Expr]:
+    return [*rows.identity(), *([exp.column("w")] if rows.weighted else [])]
+
+
+def _tables(rows: Encoded, forks: Sequence[Fork], listed: bool) -> tuple[pa.Table, pa.Table]:
     """For each node, where its code is and where its exits start; for each exit, its children and their shares."""
-    splits, routes, base = [], [(0, 0, 1.0, 0.0, 1.0)], 2  # No row takes route 0, but a table needs a row.
+    splits, routes, base = [], [(0, 0, *WHOLE)], 2  # No row takes route 0, but a table needs a row.
     for node, question, children, shares in forks:
-        exits, place, cut, width = [(NULL, 0)], Place(0, 0, 0), 0, ABOVE + 1
-        if question:
-            place, cut = rows.layout.places[question.feature], -1 if question.cut is None else question.cut
-            exits = [] if question.missing is None else [(NULL, question.missing)]
-            if question.cut is None:
-                width = rows.layout.sizes[question.feature]
-                exits += zip(question.codes, question.branches, strict=True)
-            elif listed:
-                width = rows.layout.sizes[question.feature]
-                exits += [(code, int(code > cut)) for code in range(1, width)]
-            else:
-                exits += [(BELOW, 0), (ABOVE, 1)]
-        splits.append((node, *place, cut, base))
-        routes += [(base + exit, child, 1.0, 0.0, 1.0) for exit, b in exits if (child := children[b]) is not None]
-        if question and shares:
+        width, exits = _exits(question, rows.layout.sizes[question.feature], listed)
+        splits.append((node, *rows.layout.places[question.feature], -1 if question.cut is None else question.cut, base))
+        routes += [(base + exit, child, *WHOLE) for exit, branch in exits if (child := children[branch]) is not None]
+        if shares:
+            lacking = [NO_BRANCH] * (question.cut is None) + [NULL] * (question.missing is None)
             for child, share, high in zip(children, shares, accumulate(shares), strict=True):
                 if child is not None and share > 0:
-                    lacking = [NO_BRANCH] * (question.cut is None) + [NULL] * (question.missing is None)
                     routes += [(base + exit, child, share, high - share, high) for exit in lacking]
         base += width + 1
-    return (
-        dict(
-            zip(("parent", "word", "shift", "mask", "cut", "base"), map(list, zip(*splits, strict=True)), strict=True)
-        ),
-        dict(zip(("gate", "child", "share", "low", "high"), map(list, zip(*routes, strict=True)), strict=True)),
-    )
+    return _table("parent word shift mask cut base", splits), _table("gate child share low high", routes)
+
+
+def _exits(question: Question, codes: int, listed: bool) -> tuple[int, list[tuple[int, int]]]:
+    """The room that a node's exits take, and each exit that has a branch, with it."""
+    own = [] if question.missing is None else [(NULL, question.missing)]
+    if question.cut is None:
+        return codes, [*own, *zip(question.codes, question.branches, strict=True)]
+    if listed:
+        return codes, [*own, *((code, int(code > question.cut)) for code in range(1, codes))]
+    return ABOVE + 1, [*own, (BELOW, 0), (ABOVE, 1)]
+
+
+def _table(names: str, rows: Sequence[Sequence[float]]) -> pa.Table:
+    """Every stored row has a node, so the children are of a narrow type."""
+    columns = zip(names.split(), zip(*rows, strict=True), strict=True)
+    return pa.table({name: pa.array(values, pa.int32() if name == "child" else None) for name, values in columns})

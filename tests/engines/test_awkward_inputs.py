@@ -90,7 +90,8 @@ def test_an_unseen_category_mixes_the_branches(database):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("engine", ["sqlite", "postgres", "spark"])
 def test_depth(request, engine):
     columns = {"x": list(range(1200)), "y": [i % 2 for i in range(1200)]}
     assert fit_exactly(request.getfixturevalue(f"{engine}_database"), columns).depth == 1199

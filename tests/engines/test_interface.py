@@ -11,7 +11,7 @@ import pytest
 from sqlglot import exp
 
 from sqltree import SQLTreeError
-from sqltree.engines.base import PRIME
+from sqltree.engines.blocks import PRIME
 from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import Relation, alias, column, select
 from sqltree.model.columns import Kind

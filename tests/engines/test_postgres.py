@@ -174,3 +174,10 @@ def test_enums_and_uuids_are_text_and_arrays_are_set_aside(postgres_database):
     assert (tree.features, tree.classes, tree.root.feature) == (["key", "price"], ["glad", "sad"], "key")
     top = tree.top("t", 2, con=con).set_index("y")
     assert (top.loc["sad", "key"], list(top.loc["sad", "tags"])) == (key, [1])
+
+
+def test_a_name_whose_capitals_were_folded_says_how_to_keep_them(postgres_database):
+    postgres_database.run('CREATE TABLE "Leads" AS SELECT 1 AS x, 2 AS y')
+    with pytest.raises(SQLTreeError, match="double quotes"):
+        sqltree.fit("Leads", "y", con=postgres_database.con)
+    assert sqltree.fit('"Leads"', "y", con=postgres_database.con).n_nodes == 1

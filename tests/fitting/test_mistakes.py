@@ -1,6 +1,5 @@
 """Each mistake is refused with its cause."""
 
-
 import pytest
 
 from sqltree import SQLTreeError

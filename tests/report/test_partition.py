@@ -8,7 +8,8 @@ import pyarrow as pa
 import pytest
 
 import sqltree
-from sqltree.data.sources import attach, connect
+from sqltree.data.sources import attach
+from sqltree.engines.registry import open_engine
 from sqltree.model.columns import Kind
 from sqltree.model.splits import Split
 from sqltree.report.charts import plot_partition
@@ -44,7 +45,7 @@ def test_every_engine_counts_the_cells(database):
         }
     )
     model = trees.churn()
-    with connect(table, database.con) as engine:
+    with open_engine(table, database.con) as engine:
         rows = Rows(engine, attach(engine, table))
         cells = count_cells(rows, model, *(side_of(rows, model.features[name]) for name in ("age", "plan")))
     assert sorted(cells[["x", "y", "label", "n"]].fillna(-1).itertuples(index=False)) == [

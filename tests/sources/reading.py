@@ -1,11 +1,12 @@
 """What the tests of sources share."""
 
-from sqltree.data.sources import attach, connect
+from sqltree.data.sources import attach
+from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import select
 
 
 def read(data, con=None, kinds=None):
     """The source that `data` makes, and its values by column."""
-    with connect(data, con) as engine, engine.snapshot():
+    with open_engine(data, con) as engine, engine.snapshot():
         source = attach(engine, data, kinds)
         return source, engine.fetch(select("SELECT * FROM :rows AS source", rows=source.table)).to_pydict()

@@ -195,3 +195,8 @@ def test_nan_in_parquet_is_missing_though_the_files_statistics_leave_it_out(tmp_
     tree = sqltree.fit(data.format(path), "y", prune="none")
     assert tree.model.features["x"].null_share == pytest.approx(1 / 3)
     assert tree.predict(path).tolist() == ["lo", "hi", "gone"]
+
+
+def test_a_workbook_is_refused_with_a_way_out():
+    with pytest.raises(SQLTreeError, match="Save its sheet as CSV"):
+        read("sales.xlsx")

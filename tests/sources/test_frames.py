@@ -10,7 +10,8 @@ import pyarrow.dataset
 import pytest
 
 from sqltree import SQLTreeError
-from sqltree.data.sources import attach, connect
+from sqltree.data.sources import attach
+from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import select
 from sqltree.model.columns import Kind
 from tests.sources.reading import read
@@ -32,7 +33,7 @@ FRAMES = {
 
 @pytest.mark.parametrize("make", FRAMES.values(), ids=FRAMES)
 def test_a_frame_gives_the_same_rows_each_time_it_is_scanned(make):
-    with connect(frame := make(), None) as engine:
+    with open_engine(frame := make(), None) as engine:
         source = attach(engine, frame)
         for _ in range(2):
             assert engine.fetch(select("SELECT * FROM :rows AS s", rows=source.table)).to_pydict() == ROWS

@@ -4,7 +4,8 @@ import duckdb
 import pytest
 
 from sqltree import SQLTreeError
-from sqltree.data.sources import attach, connect, table_of
+from sqltree.data.sources import attach, table_of
+from sqltree.engines.registry import open_engine
 from sqltree.engines.syntax import select
 from tests.sources.reading import read
 
@@ -119,7 +120,7 @@ def test_a_relation_is_read_with_its_own_connection_another_or_none(con):
 
 
 def test_two_sources_share_an_engine(con):
-    with connect("t", con) as engine:
+    with open_engine("t", con) as engine:
         sources = [attach(engine, con.sql(f"SELECT {value} AS a")) for value in (1, 2)]
         found = [engine.fetch(select("SELECT a FROM :rows AS s", rows=source.table)) for source in sources]
     assert [table.to_pydict() for table in found] == [{"a": [1]}, {"a": [2]}]
@@ -138,7 +139,7 @@ def test_a_database_file_is_opened_read_only_and_closed(tmp_path):
 def test_a_mistyped_database_file_is_not_created(tmp_path, writes):
     with (
         pytest.raises(SQLTreeError, match=r"typo\.duckdb does not exist"),
-        connect("t", tmp_path / "typo.duckdb", writes=writes),
+        open_engine("t", tmp_path / "typo.duckdb", writes=writes),
     ):
         pass
     assert not list(tmp_path.iterdir())

@@ -10,8 +10,8 @@ from sqlglot import exp
 from sqltree.engines.base import Field, Files, is_parquet
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.duckdb import census, files
+from sqltree.engines.duckdb.blocks import DuckDBBlocks
 from sqltree.engines.duckdb.connections import borrow, connection_of
-from sqltree.engines.duckdb.queries import DuckDBQueries
 from sqltree.engines.interrupts import on_interrupt
 from sqltree.engines.syntax import name, select, sql
 from sqltree.errors import SQLTreeError
@@ -48,7 +48,7 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
         yield DuckDB(connection, scratch)
 
 
-class DuckDB(DuckDBQueries):
+class DuckDB(DuckDBBlocks):
     dialect = dialect_named("duckdb")
     errors = (duckdb.Error,)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines.base import PRIME, Engine, Field, arrow_column, scramble
+from sqltree.engines.base import Engine, Field, arrow_column
+from sqltree.engines.blocks import PRIME, scramble
 from sqltree.engines.dialects import dialect_named
 from sqltree.engines.dialects.base import call
 from sqltree.engines.interrupts import on_interrupt

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines.base import Lookup
+from sqltree.engines.blocks import Lookup
 from sqltree.engines.syntax import alias, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sqltree.data.sources import attach, connect
+from sqltree.data.sources import attach
+from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, show
 from sqltree.model.fitted import Model
@@ -37,7 +38,7 @@ def plot_partition(model: Model, x: str, y: str, data: object, con: object = Non
             raise SQLTreeError(f'"{name}" is not a feature of this tree.{suggestion(name, model.features)}')
     if x == y:
         raise SQLTreeError(f'x and y must be two features, not "{x}" twice.')
-    with connect(data, con, scratch=False) as engine:
+    with open_engine(data, con, scratch=False) as engine:
         rows = Rows(
             engine, attach(engine, data, trained_kinds(model) | {name: model.features[name].kind for name in (x, y)})
         )

@@ -11,7 +11,8 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats
-from sqltree.engines.base import PRIME, UNKNOWN_EXTENT, Engine, Extent, Lookup, join
+from sqltree.engines.base import Engine
+from sqltree.engines.blocks import PRIME, UNKNOWN_EXTENT, Extent, Lookup, join
 from sqltree.engines.dialects.base import call, cast
 from sqltree.engines.duckdb.grid import Grid, fit_grid, uncrowded
 from sqltree.engines.syntax import alias, sql, unshared
@@ -22,7 +23,7 @@ GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
 """An inner join is the faster, but of a chain of them DuckDB 1 hashes the rows instead of the grid."""
 
 
-class DuckDBQueries(Engine):
+class DuckDBBlocks(Engine):
     max_joins = 24
     columnar = True
     row_id = "rowid"

@@ -1,4 +1,4 @@
-"""The two GROUP BY queries of a level: its histograms, and its nodes' totals."""
+"""The query of a level's histograms: a GROUP BY of node, class and code for each feature."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,25 +10,17 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.arrays import Floats, Ints
+from sqltree.arrays import Ints
 from sqltree.data.encoding import Encoded
-from sqltree.data.examples import total_weight
-from sqltree.data.outcomes import Classes, Numbers
 from sqltree.data.packing import Layout, Place, unpack, word
-from sqltree.engines.syntax import Relation, alias, blank, fold, select, sql
+from sqltree.engines.syntax import Relation, alias, blank, select, sql
 from sqltree.stats.histograms import Counts
+from sqltree.stats.terms import count_classes, sums_of, terms_of
 
 ROWS_PER_BUNDLE = 1000
 """With this many rows for each node and class, counting narrow features together saves more than it adds."""
 ROWS_PER_BYTE = 20_000
 """With this many, it does not matter that a count is kept for every value of a byte."""
-
-
-class Totals(NamedTuple):
-    """A row for each node: its sums as in a histogram and, for regression, its least and greatest target."""
-
-    sums: Floats
-    ranges: Floats
 
 
 @dataclass(frozen=True)
@@ -69,7 +61,7 @@ class Cells:
 
 def count_cells(rows: Encoded, nodes: int, features: range, powers: int) -> Cells:
     """The histograms of the first `nodes` nodes."""
-    layout, classes = rows.layout, _classes(rows)
+    layout, classes = rows.layout, count_classes(rows)
     slots = nodes * max(classes, 1)
     bundles = [[feature] for feature in features]
     if rows.sampled and rows.rows > ROWS_PER_BUNDLE * slots:
@@ -78,7 +70,7 @@ def count_cells(rows: Encoded, nodes: int, features: range, powers: int) -> Cell
     bases = np.cumsum([0, *(p.mask + 1 if b[1:] else layout.sizes[b[0]] for b, p in zip(bundles, places, strict=True))])
 
     slot = sql("CAST(node AS INT) * :k + y", k=classes) if classes else sql("node")
-    carried = {"slot": rows.engine.bounded(slot, slots), **_terms(rows, powers)}
+    carried = {"slot": rows.engine.bounded(slot, slots), **terms_of(rows, powers)}
     apart = rows.engine.counts_apart and (rows.sampled or not rows.few)
     count = _place_by_place if apart else _all_places_at_once
     query = count(_Asked(rows, nodes, slots, carried), places, bases)
@@ -101,7 +93,7 @@ class _Asked(NamedTuple):
         return relation.then("counted", query)
 
     def sums(self) -> list[exp.Expr]:
-        return _sums(self.rows, {term: exp.column(term) for term in self.carried})
+        return sums_of(self.rows, {term: exp.column(term) for term in self.carried})
 
 
 def _all_places_at_once(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.Query:
@@ -150,51 +142,3 @@ def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.
 
 def _words(places: Sequence[Place]) -> list[exp.Expr]:
     return [word(index) for index in sorted({place.word for place in places})]
-
-
-def count_nodes(rows: Encoded, nodes: int, powers: int = 3) -> Totals:
-    """The totals of nodes numbered below `nodes`; for regression, with this many powers of the target."""
-    classes = _classes(rows)
-    template = (
-        "SELECT :node AS node, y, :sums FROM :rows GROUP BY 1, 2"
-        if classes
-        else "SELECT :node AS node, MIN(y) AS low, MAX(y) AS high, :sums FROM :rows GROUP BY 1"
-    )
-    sums = _sums(rows, _terms(rows, powers))
-    query = select(template, node=rows.engine.bounded(sql("node"), nodes), sums=sums, rows=rows.relation.table)
-    node, *found = (column.to_numpy() for column in rows.engine.fetch(rows.relation.statement(query)).columns)
-    totals = no_totals(rows, nodes, powers)
-    if len(node) and classes:
-        totals.sums[node, found[0]] = found[1]
-    elif len(node):
-        totals.ranges[node], totals.sums[node] = np.transpose(found[:2]), np.transpose(found[2:])
-    return totals
-
-
-def no_totals(rows: Encoded, nodes: int, powers: int) -> Totals:
-    """The totals of nodes that none of these rows reaches."""
-    return Totals(np.zeros((nodes, _classes(rows) or powers)), np.full((nodes, 2), [np.inf, -np.inf]))
-
-
-def _classes(rows: Encoded) -> int:
-    return len(rows.outcome.values) if isinstance(rows.outcome, Classes) else 0
-
-
-def _terms(rows: Encoded, powers: int) -> dict[str, exp.Expr]:
-    """What each row adds to the sums: its weight, unless rows are just counted, and that times the target's powers."""
-    terms: dict[str, exp.Expr] = {"w": sql("w")} if rows.weighted else {}
-    if isinstance(rows.outcome, Numbers):
-        literal, y = rows.engine.dialect.literal, sql("y")
-        if rows.outcome.offset:
-            y = sql(":y - :offset", y=y, offset=literal(rows.outcome.offset))
-        if rows.outcome.unit != 1:
-            y = sql(":y / :unit", y=y, unit=literal(rows.outcome.unit))
-        for power in range(1, powers):
-            factors = [y] if power == 1 else [rows.engine.flushed(y.copy()) for _ in range(power)]
-            terms[f"y{power}"] = fold(exp.Mul, [sql("w")] * rows.weighted + factors)
-    return terms
-
-
-def _sums(rows: Encoded, terms: dict[str, exp.Expr]) -> list[exp.Expr]:
-    powers = (alias(sql("SUM(:term)", term=term), f"sum_{name}") for name, term in terms.items() if name[0] == "y")
-    return [alias(total_weight(rows.weighted), "weight"), *powers]
