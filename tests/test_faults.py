@@ -1,6 +1,7 @@
 """Whatever ends a call on DuckDB, the database is left as it was found."""
 
 import logging
+import os
 import signal
 import threading
 import time
@@ -13,6 +14,8 @@ import pytest
 
 import sqltree
 from sqltree import SQLTreeError
+from sqltree.induction import splitting
+from sqltree.stats import histograms
 
 ROWS = "SELECT i % 17 AS x, 'k' || i % 5 AS k, (i % 17 > 8) <> (i % 5 = 0) AS y FROM range({}) t(i)"
 ENDLESS = "SELECT i % 7 AS x, MAX(HASH(i)) % 2 AS y FROM range(1_000_000_000_000) t(i) GROUP BY x"
@@ -123,6 +126,22 @@ def test_ctrl_c_stops_a_long_statement_within_two_seconds(con, scratch):
     with unharmed(con), before_each_statement(arm), pytest.raises(KeyboardInterrupt):
         sqltree.fit(ENDLESS, "y", con=con, scratch=scratch)
     assert time.monotonic() - sent[0] < 2
+
+
+def test_ctrl_c_does_not_wait_for_the_planner_to_finish_its_batch(con, monkeypatch):
+    examined, search = [], splitting.find_candidates
+
+    def slowly(*arguments):
+        if not examined:
+            os.kill(os.getpid(), signal.SIGINT)
+        examined.append(time.sleep(0.2))
+        return search(*arguments)
+
+    monkeypatch.setattr(splitting, "find_candidates", slowly)
+    monkeypatch.setattr(histograms, "CHUNK", 8)
+    with unharmed(con), pytest.raises(KeyboardInterrupt):
+        sqltree.fit("t", "y", con=con)
+    assert len(examined) < 3
 
 
 def test_running_out_of_memory_leaves_nothing(con):

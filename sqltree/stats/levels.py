@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import takewhile
+from threading import Event
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -46,7 +49,7 @@ class Descent:
             )
         self.rows = self.preview(forks, strangers)
         self.depth += 1
-        self._unstored += 1
+        self._unstored += 2 if any(fork.shares for fork in forks) else 1  # Sharing rows out takes a slower join.
 
     def preview(self, forks: Sequence[Fork], strangers: bool = False) -> Encoded:
         """The rows as they would be after a step."""
@@ -98,7 +101,7 @@ class Levels:
         """
         rows, family = self._descent.rows, self._family
         kept: list[Counts] = []
-        room = KEPT_COUNTS if rows.sampled else 0
+        room, leaving = KEPT_COUNTS if rows.sampled else 0, Event()
 
         def digest(batch: int, cells: Cells) -> list[Found]:
             nonlocal room
@@ -108,11 +111,13 @@ class Levels:
                 counts = counts.with_siblings(parents[batch], parent_of, heir_of)
             room -= counts.values.size
             kept[:] = [*kept, counts] if room > 0 else []
-            return [examine(replace(h, feature=h.feature + cells.features.start)) for h in counts.histograms()]
+            chunks = takewhile(lambda _: not leaving.is_set(), counts.histograms())
+            return [examine(replace(chunk, feature=chunk.feature + cells.features.start)) for chunk in chunks]
 
         found: list[Found] = []
         batches = enumerate(count_cells(rows, self._counted, features, self._powers) for features in self._batches)
-        with ThreadPoolExecutor(1) as helper:
+        with ThreadPoolExecutor(1) as helper, ExitStack() as stack:
+            stack.callback(leaving.set)  # So that Ctrl-C need not wait for the rest of a batch.
             latest = next(batches, None)
             while latest:
                 digesting = helper.submit(digest, *latest)

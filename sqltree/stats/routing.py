@@ -13,8 +13,9 @@ from sqltree.data.packing import unpack
 from sqltree.engines.blocks import PRIME
 from sqltree.engines.syntax import Part, alias, select, sql
 
-LIGHT = 0.3
-"""On large tables a fragment lighter than this is not divided again, or fragments would multiply without end."""
+LIGHT, LIGHTEST, HEAVIEST = 1e-7, 0.1, 0.6
+"""On large tables a light fragment is not divided again, or fragments would multiply without end. Light is this share
+of the rows, kept between these two weights."""
 
 NO_BRANCH, NULL, BELOW, ABOVE = range(-1, 3)
 """A node's exits, counted from its base. For a split by groups, each code is an exit."""
@@ -99,7 +100,8 @@ def _routed(rows: Encoded, routes: pa.Table, depth: int) -> Encoded:
     weight, kept = sql("w" if rows.weighted else "1"), None
     if mixes and rows.sampled:
         draw = sql(":hash / :p", hash=engine.row_hash([*rows.identity(), exp.Literal.number(-depth - 1)]), p=PRIME)
-        heavy = sql(":w >= :light", w=weight, light=engine.dialect.literal(LIGHT))
+        light = engine.dialect.literal(min(max(LIGHT * rows.rows, LIGHTEST), HEAVIEST))
+        heavy = sql(":w >= :light", w=weight, light=light)
         kept = sql("CASE WHEN share = 1 OR :heavy THEN TRUE ELSE :u >= low AND :u < high END", heavy=heavy, u=draw)
         weight = sql("CASE WHEN :heavy THEN :w * share ELSE :w END", heavy=heavy, w=weight)
     elif mixes:

@@ -44,6 +44,8 @@ def test_few_distinct_values_give_the_exact_tree(grow, classes):
         "u",
         "exp(40 * u)",
         "CASE WHEN u < 0.01 THEN '-inf'::DOUBLE WHEN u < 0.5 THEN u * 1e-9 ELSE 1e9 + u END",
+        "tan(3.14 * (u - 0.5))",
+        "1e9 + u * 1e-3",
         "round(u, 3)::FLOAT",
         "(u * 1e6)::DECIMAL(18, 4)",
         "9007199254740992 + (u * 5000)::BIGINT",
@@ -53,10 +55,11 @@ def test_few_distinct_values_give_the_exact_tree(grow, classes):
         "TIME '00:00:00' + to_microseconds((u * 8e10)::BIGINT)",
     ],
 )
-def test_binned_cuts_send_rows_where_the_exported_sql_does(con, grow, value):
+@pytest.mark.parametrize("known", ["i % 50 > 0", "true"])
+def test_binned_cuts_send_rows_where_the_exported_sql_does(con, grow, value, known):
     con.execute(f"""
         CREATE OR REPLACE TABLE binned AS
-        SELECT CASE WHEN i % 50 > 0 THEN {value} END AS x, sin(60 * u) AS y
+        SELECT CASE WHEN {known} THEN {value} END AS x, sin(60 * u) AS y
         FROM (SELECT i, {uniform(1)} AS u FROM range(101000) t(i))
     """)
     tree = grow("binned", max_depth=6, missing="branch")

@@ -75,9 +75,7 @@ class DuckDBBlocks(Engine):
                 passed=self._edges_passed(value, edges, label),
             )
         x = call("EPOCH", value) if pa.types.is_temporal(edges.type) else value
-        on = exp.column("cell", label).eq(
-            self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, extent),
-        )
+        on = exp.column("cell", label).eq(self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, extent))
         return Lookup(code, (join(self.constants(cells), label, on, GRID_JOIN),))
 
     def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:

@@ -35,9 +35,9 @@ class Grid:
     covers: bool = False
 
     def widened(self, low: float, high: float) -> "Grid":
-        """A grid as fine that covers this range, unless that would take far more cells."""
+        """A grid as fine that covers this range, unless it would take far more cells or be blurred by rounding."""
         first, last = self.place(np.array([low, high])).tolist()
-        if not last - first < 4 * CELLS:
+        if not (last - first < 4 * CELLS and abs(self.start) * self.density < 1e12):
             return self
         start = _stretch(np.array(low), self.centre, self.width).item()
         return replace(self, start=start, size=int(last - first) + 3, covers=True)
