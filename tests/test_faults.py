@@ -132,9 +132,9 @@ def test_ctrl_c_does_not_wait_for_the_planner_to_finish_its_batch(con, monkeypat
     examined, search = [], splitting.find_candidates
 
     def slowly(*arguments):
-        if not examined:
-            os.kill(os.getpid(), signal.SIGINT)
         examined.append(time.sleep(0.2))
+        if len(examined) == 1:
+            os.kill(os.getpid(), signal.SIGINT)
         return search(*arguments)
 
     monkeypatch.setattr(splitting, "find_candidates", slowly)

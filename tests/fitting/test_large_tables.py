@@ -130,9 +130,10 @@ def test_without_scratch_nothing_is_created(grow, noisy, caplog):
 def test_the_copies_of_a_row_are_shared_out_however_light_each_is(con, grow, validated):
     con.execute("""
         CREATE OR REPLACE TABLE copies AS
-        SELECT NULLIF(i % 17, 16) AS x, (i % 17) ** 2 % 256 AS y, i % 7 AS day FROM range(119000) t(i)
+        SELECT CASE WHEN i % 997 > 0 THEN i % 64 END AS x, COALESCE(x * x % 97, 0) AS y, i % 7 AS day
+        FROM range(119000) t(i)
     """)
-    options = {"features": ["x"], "criterion": "squared_error", "min_leaf": 7001}
+    options = {"features": ["x"], "min_leaf": 200}
     assert_same_tree(grow("copies", **options, **validated), grow("copies", max_bins="exact", **options, **validated))
 
 
