@@ -70,7 +70,7 @@ def compare_speed(con):
     for name, about in reference.INDEX.items():
         if about["rows"] >= 1000:
             table = reference.table(name)
-            (ours, _), (theirs, _) = race(partial(fit, con, name, table), partial(grid_search, table, about), runs=1)
+            (ours, _), (theirs, _) = race(partial(fit, con, name, table), partial(grid_search, table, about))
             print(f"| {name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |", flush=True)
 
 
