@@ -1,7 +1,7 @@
 """The working table as it moves down the trees, and the statistics of each level."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import takewhile
@@ -122,6 +122,8 @@ class Levels:
             while latest:
                 digesting = helper.submit(digest, *latest)
                 latest = next(batches, None)
+                while wait([digesting], timeout=0.1).not_done:
+                    pass  # A wait with no end would miss a Ctrl-C that reaches another thread.
                 found += digesting.result()
         self._kept = kept
         return found
