@@ -11,7 +11,7 @@ from textwrap import fill
 from unittest.mock import patch
 
 import sqltree
-from sqltree.engines.dialects import Dialect
+from sqltree.dialects import Dialect
 from tests.engines import databases
 
 FOLDER = Path(__file__).parent

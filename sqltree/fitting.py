@@ -16,7 +16,6 @@ from sqltree.data.encoding import encode
 from sqltree.data.folds import deal, latest_rows
 from sqltree.data.outcomes import Classes
 from sqltree.data.preparation import Described, described
-from sqltree.data.roles import Request
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError, check_choice
 from sqltree.induction.growth import grow
@@ -29,6 +28,7 @@ from sqltree.induction.stakes import ClassWeight, Costs, describe_target, has_ra
 from sqltree.model.columns import Names, Value
 from sqltree.model.fitted import Loss, Missing, Model, Smoothing
 from sqltree.model.target import Target
+from sqltree.sources.roles import Request
 from sqltree.tree import Tree
 
 

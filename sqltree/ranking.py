@@ -14,7 +14,6 @@ from sqltree.data.encoding import encode
 from sqltree.data.folds import deal
 from sqltree.data.outcomes import Numbers
 from sqltree.data.preparation import described
-from sqltree.data.roles import Request
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
 from sqltree.induction.buds import Bud, question_of, settle
@@ -26,6 +25,7 @@ from sqltree.induction.search import Search
 from sqltree.induction.settings import ALGORITHMS, Settings
 from sqltree.model.columns import Names, Role, Value, show
 from sqltree.model.splits import between
+from sqltree.sources.roles import Request
 from sqltree.stats.histograms import Histogram
 from sqltree.stats.levels import Levels
 

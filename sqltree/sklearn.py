@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from sqltree.arrays import Floats
-from sqltree.data import frames
 from sqltree.errors import SQLTreeError
 from sqltree.fitting import fit
+from sqltree.sources import frames
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

@@ -78,13 +78,13 @@ class Tree:
 
     def predict(self, data: object, con: object = None) -> pd.Series:
         """The label or value of each row. A frame's order and index are kept."""
-        from sqltree.scoring.predict import predict
+        from sqltree.analysis.predict import predict
 
         return predict(self.model, data, con)
 
     def predict_proba(self, data: object, con: object = None) -> pd.DataFrame:
         """The probabilities of each row, with a column for each class. A frame's order and index are kept."""
-        from sqltree.scoring.predict import predict_proba
+        from sqltree.analysis.predict import predict_proba
 
         return predict_proba(self.model, data, con)
 
@@ -105,7 +105,7 @@ class Tree:
         Args:
             replace: Whether an existing table may be replaced. It may be the one that `data` reads.
         """
-        from sqltree.scoring.predict import predict_into
+        from sqltree.analysis.predict import predict_into
 
         predict_into(self.model, table, data, con, keep, proba, leaf, rename, replace)
 
@@ -116,7 +116,7 @@ class Tree:
             proba: A class, to give its probability instead. True stands for the positive class.
             leaf: Give the id of the row's leaf instead.
         """
-        from sqltree.scoring.export import to_case
+        from sqltree.compiler.export import to_case
 
         return to_case(self.model, dialect, proba, leaf)
 
@@ -138,7 +138,7 @@ class Tree:
             leaf: Add `leaf`, the id of the row's leaf.
             rename: Other names for the added columns, as in `{"prediction": "score"}`.
         """
-        from sqltree.scoring.export import to_sql
+        from sqltree.compiler.export import to_sql
 
         return to_sql(self.model, data, dialect, keep, proba, leaf, rename)
 
@@ -146,8 +146,8 @@ class Tree:
 
     def evaluate(self, data: object, con: object = None, *, weight: str | None = None) -> Evaluation:
         """Metrics on labelled rows, computed in the database. `weight` names a column of frequency weights."""
+        from sqltree.analysis.evaluate import evaluate
         from sqltree.report.evaluation import Evaluation
-        from sqltree.scoring.evaluate import evaluate
 
         return Evaluation(**vars(evaluate(self.model, data, con, weight)))
 
@@ -162,7 +162,7 @@ class Tree:
             by: A column, or a SQL expression such as `date_trunc('month', day)`, for each of whose values to do this.
             weight: A column of frequency weights.
         """
-        from sqltree.scoring.segments import segments
+        from sqltree.analysis.segments import segments
 
         return segments(self.model, data, con, by, weight)
 
@@ -187,7 +187,7 @@ class Tree:
                 columns, by default all, settle the rest.
             positive: The class to rank by, if not the fit's.
         """
-        from sqltree.scoring.top import top
+        from sqltree.analysis.top import top
 
         return top(self.model, data, k, con, value, per, tie_break, keep, positive)
 
@@ -197,7 +197,7 @@ class Tree:
         `base` and the contributions add up to the predicted value, or to the `probability` of `class`: the positive
         class if there is one, else the predicted one.
         """
-        from sqltree.scoring.explain import explain
+        from sqltree.analysis.explain import explain
 
         return explain(self.model, data, con, keep)
 

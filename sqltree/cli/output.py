@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from sqltree.data.frames import to_arrow
 from sqltree.engines.base import is_parquet
 from sqltree.model.columns import show
 from sqltree.model.saving import atomically
+from sqltree.sources.frames import to_arrow
 
 FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
 """Text that a spreadsheet would run."""

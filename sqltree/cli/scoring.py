@@ -70,9 +70,9 @@ def predict(
         tree.predict_into(into, data, con=con, replace=replace, **given(options))
         return
 
+    from sqltree.analysis.predict import scores_query
+    from sqltree.analysis.rows import scoring
     from sqltree.cli.output import write_rows
-    from sqltree.scoring.predict import scores_query
-    from sqltree.scoring.rows import scoring
 
     with scoring(tree.model, data, con) as (rows, compiler):
         write_rows(rows.engine.batches(scores_query(rows, compiler, **options)), output)

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from sqltree.data.bins import equal_bins, tail_fine_bins
 from sqltree.data.examples import Examples
-from sqltree.data.roles import Roles
 from sqltree.data.tallies import Tally, count_distinct, sample, tally
 from sqltree.data.thresholds import midpoint, shortest
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role, Value, show
+from sqltree.sources.roles import Roles
 
 EXACT_ROWS = 100_000
 DEFAULT_BINS = 255

@@ -14,8 +14,8 @@ from sqltree.data.examples import Examples, total_weight
 from sqltree.data.outcomes import Classes, Outcome
 from sqltree.data.packing import Layout, word
 from sqltree.engines.base import Engine
-from sqltree.engines.blocks import Extent, Lookup, join
-from sqltree.engines.syntax import Relation, alias, fold, select, sql
+from sqltree.engines.primitives import Lookup, ValueRange, join
+from sqltree.syntax import Relation, alias, balanced_chain, select, sql
 
 BUCKETS = 1024
 FEW_ROWS = 400_000
@@ -83,7 +83,7 @@ def encode(
         if index and len(stages[-1].joins) + len(joins) > engine.max_joins:
             stages.append(_Stage({}, [], []))
         terms = [sql("CAST(:c AS BIGINT) * :unit", c=lookups[f].code, unit=2 ** shifts[f]) for f in shifts]
-        packed = fold(exp.BitwiseOr, terms)
+        packed = balanced_chain(exp.BitwiseOr, terms)
         stages[-1].made[word(index).name] = exp.cast(packed, "INT") if layout.bits_in(index) < 32 else packed
         stages[-1].reads.extend(codebooks[f].name for f in shifts)
         stages[-1].joins.extend(joins)
@@ -143,16 +143,16 @@ def has_many_copies(encoded: Encoded) -> bool:
     return len(counts) < BUCKETS or bool(counts.var() > 1.25 * counts.mean())
 
 
-def _feature_code(engine: Engine, codebook: Codebook, extent: Extent) -> Lookup:
+def _feature_code(engine: Engine, codebook: Codebook, extent: ValueRange) -> Lookup:
     value, values, label = exp.column(codebook.name), codebook.values, f"{codebook.name}_codes"
     if not len(values):
         return Lookup(sql("CASE WHEN :x IS NULL THEN 0 ELSE :known END", x=value, known=int(codebook.binned)))
     if codebook.binned:
-        return engine.bucket(value, values, label, extent)
+        return engine.bin_code(value, values, label, extent)
     if pa.types.is_signed_integer(values.type) and (np.diff(values.to_numpy().astype(np.int64)) == 1).all():
         code = sql("CAST(:x AS BIGINT) - :first + 1", x=value, first=engine.dialect.literal(codebook.value(1)))
         return Lookup(sql("COALESCE(:code, 0)", code=code) if extent.has_nulls else code)
-    return engine.position(value, values, label)
+    return engine.category_code(value, values, label)
 
 
 def _outcome_code(engine: Engine, outcome: Outcome) -> Lookup:
@@ -161,5 +161,5 @@ def _outcome_code(engine: Engine, outcome: Outcome) -> Lookup:
     if len(outcome.values) == 2:
         second = engine.dialect.literal(outcome.values[1].as_py())
         return Lookup(sql("CAST(CAST(y = :second AS INT) AS SMALLINT)", second=second))
-    code, joins = engine.position(exp.column("y"), outcome.values, "y_codes")
+    code, joins = engine.category_code(exp.column("y"), outcome.values, "y_codes")
     return Lookup(sql("CAST(:code - 1 AS SMALLINT)", code=code), joins)

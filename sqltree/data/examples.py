@@ -7,9 +7,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.blocks import Extent
-from sqltree.engines.syntax import Part, Relation, alias, select, sql
+from sqltree.engines.primitives import ValueRange
 from sqltree.model.columns import Column, Kind
+from sqltree.syntax import Part, Relation, alias, select, sql
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Examples:
     inputs: Mapping[str, Column]
     target: str
     target_kind: Kind
-    extents: Mapping[str, Extent] = field(default_factory=dict)
+    extents: Mapping[str, ValueRange] = field(default_factory=dict)
     rows: int = 0
     weight: float = 0.0
     unlabelled: int = 0
@@ -61,7 +61,7 @@ class Examples:
     def narrowed(self, names: Iterable[str]) -> "Examples":
         """Only these columns and the weight, read once in each statement."""
         values = {name: exp.column(name, "source") for name in [*names, *["w"] * self.weighted]}
-        relation = self.relation.then("narrowed", self.select(values)).pinned()
+        relation = self.relation.then("narrowed", self.select(values)).materialized()
         return replace(self, relation=relation, values=values, conditions=())
 
     def numbered(self) -> "Examples":

@@ -10,10 +10,10 @@ from sqlglot import exp
 from sqltree.data.encoding import Encoded, has_many_copies, merge_copies
 from sqltree.data.examples import Examples
 from sqltree.data.tallies import sample
-from sqltree.engines.blocks import PRIME, scramble
-from sqltree.engines.syntax import alias, select, sql
+from sqltree.engines.primitives import PRIME, scramble
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Role
+from sqltree.syntax import alias, select, sql
 
 LOTS = 10_000
 
@@ -77,7 +77,7 @@ def deal(encoded: Encoded, scheme: Scheme | None, seed: int) -> Deal:
             lot = sql("turn * :width % :lots", width=width, lots=lots)
     ranges = [(0, 0)] * scheme.refit + ranges
     training, held = (_side(encoded, lot, ranges, lots if at_random else None, held) for held in (False, True))
-    encoded.engine.expect(encoded.rows * len(ranges))
+    encoded.engine.prepare_to_group(encoded.rows * len(ranges))
     return Deal(replace(training, rows=encoded.rows * len(ranges)), held, len(ranges))
 
 
@@ -125,7 +125,7 @@ def _side(encoded: Encoded, lot: exp.Expr, ranges: list[tuple[int, int]], lots: 
         "SELECT :columns FROM :rows CROSS JOIN :trees AS trees WHERE :here",
         columns=columns,
         rows=encoded.relation.table,
-        trees=encoded.engine.constants(trees),
+        trees=encoded.engine.constant_table(trees),
         here=here,
     )
     return encoded.then("held" if held else "training", query)

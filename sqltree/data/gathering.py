@@ -8,13 +8,13 @@ from typing import Any
 from sqlglot import exp
 
 from sqltree.data.examples import Examples
-from sqltree.data.roles import Roles
-from sqltree.data.sources import Source
 from sqltree.engines.base import Engine
-from sqltree.engines.blocks import Extent
-from sqltree.engines.syntax import Relation, alias, column, select, sql, union_all, verbatim
+from sqltree.engines.primitives import ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role
+from sqltree.sources.roles import Roles
+from sqltree.sources.source import Source
+from sqltree.syntax import Relation, alias, column, select, sql, union_all, verbatim
 
 COLUMNS_PER_SURVEY = 500
 
@@ -134,7 +134,7 @@ def _surveyed(examples: Examples) -> Examples:
     )
 
 
-def _survey(examples: Examples, names: list[str]) -> dict[str, tuple[int, Extent]]:
+def _survey(examples: Examples, names: list[str]) -> dict[str, tuple[int, ValueRange]]:
     """The number of NULLs and the extent of each of these inputs."""
     found = {}
     for start in range(0, len(names), COLUMNS_PER_SURVEY):
@@ -145,5 +145,8 @@ def _survey(examples: Examples, names: list[str]) -> dict[str, tuple[int, Extent
         (row,) = examples.fetch(examples.query("SELECT :figures FROM :rows", batch, figures=figures)).to_pylist()
         for x in batch:
             nulls, low, high = examples.rows - row[x], row.get(f"{x}_min"), row.get(f"{x}_max")
-            found[x] = nulls, Extent(has_nulls=nulls > 0) if low is None else Extent(float(low), float(high), nulls > 0)
+            found[x] = (
+                nulls,
+                ValueRange(has_nulls=nulls > 0) if low is None else ValueRange(float(low), float(high), nulls > 0),
+            )
     return found

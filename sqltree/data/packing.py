@@ -9,7 +9,7 @@ import numpy as np
 from sqlglot import exp
 
 from sqltree.arrays import Ints
-from sqltree.engines.syntax import sql
+from sqltree.syntax import sql
 
 WORD_BITS = 62
 BLOCK = 32

@@ -8,10 +8,10 @@ from sqltree.data.codebooks import Binning, Codebook, make_codebooks
 from sqltree.data.examples import Examples
 from sqltree.data.gathering import gather, reads_in_place
 from sqltree.data.outcomes import Classes, Outcome, find_outcome
-from sqltree.data.roles import Request, Roles, assign_roles, columns_in
-from sqltree.data.sources import attach
 from sqltree.engines.base import Engine
 from sqltree.model.columns import Column, Role
+from sqltree.sources.roles import Request, Roles, assign_roles, columns_in
+from sqltree.sources.source import attach
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def described(
         for rows in [] if copied else filter(None, [source, held]):
             stack.enter_context(engine.watch(rows.table))
         examples = gather(engine, source, roles, request.target, held, where)
-        engine.expect(examples.rows)
+        engine.prepare_to_group(examples.rows)
         outcome = find_outcome(examples, task)
         if isinstance(outcome, Classes):
             binning = replace(binning, classes=len(outcome.values))

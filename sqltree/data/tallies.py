@@ -11,9 +11,9 @@ from sqlglot import exp
 
 from sqltree.arrays import Floats
 from sqltree.data.examples import Examples
-from sqltree.engines.blocks import PRIME
-from sqltree.engines.syntax import alias, select, sql, union_all
+from sqltree.engines.primitives import PRIME
 from sqltree.model.columns import Kind
+from sqltree.syntax import alias, select, sql, union_all
 
 SAMPLE_ROWS = 2**16
 SAMPLE_VALUES = 2**23

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines.blocks import Blocks
-from sqltree.engines.syntax import Relation, name, select, sql
+from sqltree.engines.primitives import Primitives
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import Relation, name, select, sql
 
 log = logging.getLogger("sqltree.sql")
 
@@ -40,7 +40,7 @@ class Files(NamedTuple):
     doubts: Mapping[str, str] | None = None
 
 
-class Engine(Blocks):
+class Engine(Primitives):
     """One call's use of a connection. Leaving `session()` puts the database back as it was found."""
 
     errors: tuple[type[Exception], ...]
@@ -72,7 +72,7 @@ class Engine(Blocks):
         """Wrap the repeated reads of a source in this: where `snapshot` cannot hold it still, a change is an error."""
         return nullcontext()
 
-    def expect(self, rows: int) -> None:
+    def prepare_to_group(self, rows: int) -> None:
         """Get ready to group about this many rows at a time."""
 
     # Running statements
@@ -167,7 +167,7 @@ class Engine(Blocks):
     def store(self, rows: Relation) -> Relation:
         """The same rows from a temporary table or, without scratch space, from the same chain of steps."""
         if not self.scratch:
-            return rows.pinned() if self.inlines_ctes and rows.steps else rows
+            return rows.materialized() if self.inlines_ctes and rows.steps else rows
         table = self.new_name()
         self._stored.add(table)
         self._create(table, rows.statement(select("SELECT * FROM :rows AS stored", rows=rows.table)))

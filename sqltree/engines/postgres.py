@@ -18,13 +18,13 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 from sqlglot import exp
 
+from sqltree.dialects import dialect_named
 from sqltree.engines.base import Engine, Field, arrow_column, renaming
-from sqltree.engines.blocks import PRIME, UNKNOWN_EXTENT, Extent, Lookup
 from sqltree.engines.changes import unchanged
-from sqltree.engines.dialects import dialect_named
-from sqltree.engines.syntax import name, select, sql
+from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import name, select, sql
 
 TYPES = {
     "bool": (Kind.BOOLEAN, pa.bool_()),
@@ -202,14 +202,14 @@ class Postgres(Engine):
 
     # Building blocks of the training queries
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
+    def bin_code(self, value: exp.Expr, edges: pa.Array, label: str, value_range: ValueRange = UNKNOWN_RANGE) -> Lookup:
         if not len(edges) or pa.types.is_decimal(edges.type):  # A search among NUMERICs would walk the array.
-            return super().bucket(value, edges, label)
+            return super().bin_code(value, edges, label)
         # WIDTH_BUCKET also counts an edge that equals the value.
         code = "COALESCE(WIDTH_BUCKET(:x, :edges) + CAST(:x <> ALL(:edges) AS INT), 0)"
         return Lookup(sql(code, x=value, edges=self._array(edges)))
 
-    def flushed(self, number: exp.Expr) -> exp.Expr:
+    def flush_to_zero(self, number: exp.Expr) -> exp.Expr:
         return sql("CASE WHEN ABS(:x) < 1e-65 THEN 0 ELSE :x END", x=number)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:

@@ -10,14 +10,14 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
+from sqltree.dialects import dialect_named
+from sqltree.dialects.base import call
 from sqltree.engines.base import Engine, Field, Files, is_parquet, log, renaming
-from sqltree.engines.blocks import PRIME, UNKNOWN_EXTENT, Extent, Lookup
 from sqltree.engines.changes import unchanged
-from sqltree.engines.dialects import dialect_named
-from sqltree.engines.dialects.base import call
-from sqltree.engines.syntax import name, select, sql
+from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import name, select, sql
 
 KINDS = {
     "boolean": Kind.BOOLEAN,
@@ -195,15 +195,15 @@ class Spark(Engine):
 
     # Building blocks of the training queries
 
-    def constants(self, table: pa.Table) -> exp.Expr:
-        return super().constants(table) if len(table) <= MAX_INLINE_ROWS else self.register(table)
+    def constant_table(self, table: pa.Table) -> exp.Expr:
+        return super().constant_table(table) if len(table) <= MAX_INLINE_ROWS else self.register(table)
 
-    def position(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
+    def category_code(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
         if len(values) > MAX_SCANNED_VALUES or pa.types.is_decimal(values.type):
-            return super().position(value, values, label)
+            return super().category_code(value, values, label)
         return Lookup(sql("COALESCE(:place, 0)", place=call("ARRAY_POSITION", self._array(values), value)))
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
+    def bin_code(self, value: exp.Expr, edges: pa.Array, label: str, value_range: ValueRange = UNKNOWN_RANGE) -> Lookup:
         """A binary search as a loop: nested CASEs would outgrow the 64 KB of a Java method."""
         steps = pa.array([2**bit for bit in reversed(range(len(edges).bit_length()))])
         search = "AGGREGATE(:steps, 0, (n, step) -> IF(GET(:edges, n + step - 1) < :x, n + step, n)) + 1"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from sqltree.analysis import evaluation
 from sqltree.report import charts
-from sqltree.scoring import evaluation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,12 +8,12 @@ import json
 from html import escape
 from importlib.resources import files
 
+from sqltree.compiler.paths import rule_clauses, rule_words
 from sqltree.model.columns import show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.report import captions, measures, wording
 from sqltree.report.palette import Palette
-from sqltree.scoring.paths import rule_clauses, rule_words
 
 MOST_INDENTS = 20
 MOST_COUNTS = 12

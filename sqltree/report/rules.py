@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from sqltree.compiler.paths import rule_clauses, rule_words
 from sqltree.model.fitted import Model
 from sqltree.report.frames import outcome
-from sqltree.scoring.paths import rule_clauses, rule_words
 
 
 def rules(model: Model, dialect: str = "duckdb") -> pd.DataFrame:

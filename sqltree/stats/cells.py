@@ -13,9 +13,9 @@ from sqlglot import exp
 from sqltree.arrays import Ints
 from sqltree.data.encoding import Encoded
 from sqltree.data.packing import Layout, Place, unpack, word
-from sqltree.engines.syntax import Relation, alias, blank, select, sql
 from sqltree.stats.histograms import Counts
 from sqltree.stats.terms import count_classes, sums_of, terms_of
+from sqltree.syntax import Relation, alias, blank, select, sql
 
 ROWS_PER_BUNDLE = 1000
 """With this many rows for each node and class, counting narrow features together saves more than it adds."""
@@ -70,7 +70,7 @@ def count_cells(rows: Encoded, nodes: int, features: range, powers: int) -> Cell
     bases = np.cumsum([0, *(p.mask + 1 if b[1:] else layout.sizes[b[0]] for b, p in zip(bundles, places, strict=True))])
 
     slot = sql("CAST(node AS INT) * :k + y", k=classes) if classes else sql("node")
-    carried = {"slot": rows.engine.bounded(slot, slots), **terms_of(rows, powers)}
+    carried = {"slot": rows.engine.grouping_key(slot, slots), **terms_of(rows, powers)}
     apart = rows.engine.counts_apart and (rows.sampled or not rows.few)
     count = _place_by_place if apart else _all_places_at_once
     query = count(_Asked(rows, nodes, slots, carried), places, bases)
@@ -103,10 +103,10 @@ def _all_places_at_once(asked: _Asked, places: Sequence[Place], bases: Ints) -> 
     table = pa.table({"word": words, "shift": shifts, "mask": masks, "base": bases[:-1]})
     query = select(
         "SELECT slot, :cell AS cell, :sums FROM :rows CROSS JOIN :places AS places GROUP BY 1, 2",
-        cell=asked.rows.engine.bounded(sql("places.base + :code", code=unpack(words, "places")), int(bases[-1])),
+        cell=asked.rows.engine.grouping_key(sql("places.base + :code", code=unpack(words, "places")), int(bases[-1])),
         sums=asked.sums(),
         rows=counted.table,
-        places=asked.rows.engine.constants(table),
+        places=asked.rows.engine.constant_table(table),
     )
     return counted.statement(query)
 
@@ -115,7 +115,7 @@ def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.
     """Each place's groups are few enough to stay in the cache. A column store does best to unpack the rows first."""
     engine, rows = asked.rows.engine, asked.rows.rows
     code = sql("(:word >> :shift) & :mask", word=blank("word"), shift=blank("shift"), mask=blank("mask"))
-    wide, narrow = engine.dialect.render(code.copy()), engine.dialect.render(engine.bounded(code, 256))
+    wide, narrow = engine.dialect.render(code.copy()), engine.dialect.render(engine.grouping_key(code, 256))
     codes = [
         (narrow if p.mask < 256 else wide).format(word=word(p.word).name, shift=p.shift, mask=p.mask) for p in places
     ]
@@ -123,12 +123,12 @@ def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.
     if engine.columnar:
         columns = [exp.Var(this=f"{code} AS code{i}") for i, code in enumerate(codes)]
         codes = [f"code{i}" for i in range(len(codes))]
-    counted = asked.counted(columns).pinned()
+    counted = asked.counted(columns).materialized()
 
     @cache
     def grouping(size: int) -> str:
         template = "SELECT slot, :base + CAST(:key AS INT) AS cell, :sums FROM :rows GROUP BY slot, :key"
-        key = engine.bounded(blank("code"), size)
+        key = engine.grouping_key(blank("code"), size)
         return engine.dialect.render(
             select(template, base=blank("base"), key=key, sums=asked.sums(), rows=counted.table)
         )

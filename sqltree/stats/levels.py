@@ -13,12 +13,12 @@ import numpy as np
 from sqltree.arrays import Ints
 from sqltree.data.encoding import Encoded
 from sqltree.data.packing import BLOCK
-from sqltree.engines.syntax import Relation
 from sqltree.errors import SQLTreeError
 from sqltree.stats.cells import Cells, count_cells
 from sqltree.stats.histograms import Counts, Histogram
 from sqltree.stats.routing import Fork, Question, descend
 from sqltree.stats.totals import Totals, count_nodes
+from sqltree.syntax import Relation
 
 CELLS_PER_QUERY = 2**22
 KEPT_COUNTS = 2**24

@@ -10,8 +10,8 @@ from sqlglot import exp
 
 from sqltree.data.encoding import Encoded
 from sqltree.data.packing import unpack
-from sqltree.engines.blocks import PRIME
-from sqltree.engines.syntax import Part, alias, select, sql
+from sqltree.engines.primitives import PRIME
+from sqltree.syntax import Part, alias, select, sql
 
 LIGHT, LIGHTEST, HEAVIEST = 1e-7, 0.1, 0.6
 """On large tables a light fragment is not divided again, or fragments would multiply without end. Light is this share
@@ -71,7 +71,7 @@ def _asked(rows: Encoded, splits: pa.Table) -> Encoded:
         carried=_carried(rows),
         code=unpack(splits["word"].to_pylist(), "splits"),
         rows=rows.relation.table,
-        splits=rows.engine.constants(splits),
+        splits=rows.engine.constant_table(splits),
     )
     return rows.then("asked", query)
 
@@ -88,7 +88,7 @@ def _gated(rows: Encoded, listed: bool, known: pa.Array | None) -> Encoded:
     query = select(
         "SELECT :carried, base + CASE WHEN known.gate IS NULL THEN -1 ELSE :exit END AS gate "
         "FROM :rows AS r LEFT JOIN :known AS known ON known.gate = base + :exit",
-        known=rows.engine.constants(pa.table({"gate": known})),
+        known=rows.engine.constant_table(pa.table({"gate": known})),
         **parts,
     )
     return rows.then("gated", query)
@@ -111,7 +111,7 @@ def _routed(rows: Encoded, routes: pa.Table, depth: int) -> Encoded:
         "SELECT :columns, routes.child AS node FROM :rows AS r JOIN :routes AS routes ON r.gate = routes.gate",
         columns=[*rows.identity(), *([alias(weight, "w")] if mixes or rows.weighted else [])],
         rows=rows.relation.table,
-        routes=engine.constants(routes.select(wanted)),
+        routes=engine.constant_table(routes.select(wanted)),
     )
     return replace(rows.then("routed", query.where(kept, copy=False)), weighted=rows.weighted or mixes)
 

@@ -5,7 +5,7 @@ from sqlglot import exp
 from sqltree.data.encoding import Encoded
 from sqltree.data.examples import total_weight
 from sqltree.data.outcomes import Classes, Numbers
-from sqltree.engines.syntax import alias, fold, sql
+from sqltree.syntax import alias, balanced_chain, sql
 
 
 def count_classes(rows: Encoded) -> int:
@@ -22,8 +22,8 @@ def terms_of(rows: Encoded, powers: int) -> dict[str, exp.Expr]:
         if rows.outcome.unit != 1:
             y = sql(":y / :unit", y=y, unit=literal(rows.outcome.unit))
         for power in range(1, powers):
-            factors = [y] if power == 1 else [rows.engine.flushed(y.copy()) for _ in range(power)]
-            terms[f"y{power}"] = fold(exp.Mul, [sql("w")] * rows.weighted + factors)
+            factors = [y] if power == 1 else [rows.engine.flush_to_zero(y.copy()) for _ in range(power)]
+            terms[f"y{power}"] = balanced_chain(exp.Mul, [sql("w")] * rows.weighted + factors)
     return terms
 
 

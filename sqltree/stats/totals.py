@@ -6,8 +6,8 @@ import numpy as np
 
 from sqltree.arrays import Floats
 from sqltree.data.encoding import Encoded
-from sqltree.engines.syntax import select, sql
 from sqltree.stats.terms import count_classes, sums_of, terms_of
+from sqltree.syntax import select, sql
 
 
 class Totals(NamedTuple):
@@ -26,7 +26,7 @@ def count_nodes(rows: Encoded, nodes: int, powers: int = 3) -> Totals:
         else "SELECT :node AS node, MIN(y) AS low, MAX(y) AS high, :sums FROM :rows GROUP BY 1"
     )
     sums = sums_of(rows, terms_of(rows, powers))
-    query = select(template, node=rows.engine.bounded(sql("node"), nodes), sums=sums, rows=rows.relation.table)
+    query = select(template, node=rows.engine.grouping_key(sql("node"), nodes), sums=sums, rows=rows.relation.table)
     node, *found = (column.to_numpy() for column in rows.engine.fetch(rows.relation.statement(query)).columns)
     totals = no_totals(rows, nodes, powers)
     if len(node) and classes:

@@ -11,10 +11,10 @@ import pytest
 from sqlglot import exp
 
 from sqltree import SQLTreeError
-from sqltree.engines.blocks import PRIME
+from sqltree.engines.primitives import PRIME
 from sqltree.engines.registry import open_engine
-from sqltree.engines.syntax import Relation, alias, column, select
 from sqltree.model.columns import Kind
+from sqltree.syntax import Relation, alias, column, select
 
 NOON = datetime(2024, 2, 29, 12)
 VALUES = {
@@ -47,9 +47,9 @@ def test_each_kind_is_described_fetched_and_coded(database):
         assert [field.kind for field in fields[1:]] == list(kinds)
         for kind, values in kinds.items():
             value, known = engine.dialect.value(column(kind, "t"), kind), values[1::2]
-            lookups = {"place": engine.position(value.copy(), pa.array(known), "places")}
+            lookups = {"place": engine.category_code(value.copy(), pa.array(known), "places")}
             if kind.is_number or kind.is_temporal:
-                lookups["bin"] = engine.bucket(value.copy(), pa.array(known), "bins")
+                lookups["bin"] = engine.bin_code(value.copy(), pa.array(known), "bins")
             codes = [alias(lookup.code, label) for label, lookup in lookups.items()]
             query = select("SELECT :x AS x, :codes FROM :t AS t ORDER BY i", x=value, codes=codes, t=table.copy())
             query.set("joins", [join for lookup in lookups.values() for join in lookup.joins])
@@ -65,7 +65,7 @@ def test_each_kind_is_described_fetched_and_coded(database):
 @pytest.mark.parametrize("rows", [1, 100_000])
 def test_constants_come_back_exactly(engine, rows):
     table = pa.table({"i": np.arange(rows) - 1, "share": np.random.default_rng(0).random(1000)[np.arange(rows) % 1000]})
-    found = engine.fetch(select("SELECT * FROM :c AS c ORDER BY i", c=engine.constants(table)))
+    found = engine.fetch(select("SELECT * FROM :c AS c ORDER BY i", c=engine.constant_table(table)))
     assert found.to_pydict() == table.to_pydict()
 
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from sqltree import SQLTreeError
+from sqltree.analysis.evaluate import evaluate
 from sqltree.model.fitted import SizeScore, Validation
 from sqltree.report import charts
-from sqltree.scoring.evaluate import evaluate
 from tests.report import trees
 from tests.report.pictures import legible_words
 

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pytest
 
 import sqltree
-from sqltree.data.sources import attach
+from sqltree.analysis.rows import Rows
 from sqltree.engines.registry import open_engine
 from sqltree.model.columns import Kind
 from sqltree.model.splits import Split
 from sqltree.report.charts import plot_partition
 from sqltree.report.charts.density import Side, count_cells, side_of
 from sqltree.report.charts.regions import regions
-from sqltree.scoring.rows import Rows
+from sqltree.sources.source import attach
 from tests.report import trees
 from tests.report.pictures import legible_words
 

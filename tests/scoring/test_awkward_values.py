@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import sqltree
-from sqltree.engines.dialects import dialect_named
+from sqltree.dialects import dialect_named
 from sqltree.model.splits import Split
 from tests.scoring.checks import assert_agrees, predictions, scores
 from tests.scoring.trees import cut, groups, one_class_each, tree_of

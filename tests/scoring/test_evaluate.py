@@ -11,7 +11,7 @@ from pytest import approx
 from sklearn import metrics
 
 from sqltree import SQLTreeError
-from sqltree.scoring import evaluate
+from sqltree.analysis import evaluate
 from tests import oracle
 from tests.scoring.trees import churn, cut, random_rows, random_tree, tree_of
 

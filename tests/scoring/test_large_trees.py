@@ -10,8 +10,9 @@ import sqlglot
 from sqlglot import exp
 
 from sqltree import SQLTreeError
-from sqltree.engines.dialects import DIALECTS
-from sqltree.scoring import compiler, export, rows
+from sqltree.analysis import rows
+from sqltree.compiler import compiler, export
+from sqltree.dialects import DIALECTS
 from tests import oracle
 from tests.engines.samples import before_statement
 from tests.scoring.checks import assert_agrees, predictions

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from sqltree import SQLTreeError
-from sqltree.scoring.paths import rule_words
+from sqltree.compiler.paths import rule_words
 from tests.scoring.trees import churn, cut, groups, one_class_each, tree_of
 
 CUSTOMERS = {"age": [20.0, 40.0, 40.0, None], "plan": ["pro", "basic", "pro", "pro"]}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sqltree.scoring.paths import rule_clauses
+from sqltree.compiler.paths import rule_clauses
 from tests import oracle
 from tests.scoring.checks import assert_agrees
 from tests.scoring.trees import random_rows, random_tree

@@ -1,8 +1,8 @@
 """What the tests of sources share."""
 
-from sqltree.data.sources import attach
 from sqltree.engines.registry import open_engine
-from sqltree.engines.syntax import select
+from sqltree.sources.source import attach
+from sqltree.syntax import select
 
 
 def read(data, con=None, kinds=None):

@@ -10,9 +10,9 @@ import pytest
 
 import sqltree
 from sqltree import SQLTreeError
-from sqltree.data.sources import table_of
-from sqltree.engines.syntax import select
 from sqltree.model.columns import Kind
+from sqltree.sources.source import table_of
+from sqltree.syntax import select
 from tests.sources.reading import read
 
 CLEAN = "n,x,zip,country,y\n1,0.5,00501,NA,yes\n,1.5,10001,US,no\n3,,02134,,yes\n"

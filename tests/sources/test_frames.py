@@ -10,10 +10,10 @@ import pyarrow.dataset
 import pytest
 
 from sqltree import SQLTreeError
-from sqltree.data.sources import attach
 from sqltree.engines.registry import open_engine
-from sqltree.engines.syntax import select
 from sqltree.model.columns import Kind
+from sqltree.sources.source import attach
+from sqltree.syntax import select
 from tests.sources.reading import read
 
 ROWS = {"x": [1.5, None], "k": ["a", None], "d": [date(2024, 1, 1), None], "b": [True, None]}

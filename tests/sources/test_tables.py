@@ -4,9 +4,9 @@ import duckdb
 import pytest
 
 from sqltree import SQLTreeError
-from sqltree.data.sources import attach, table_of
 from sqltree.engines.registry import open_engine
-from sqltree.engines.syntax import select
+from sqltree.sources.source import attach, table_of
+from sqltree.syntax import select
 from tests.sources.reading import read
 
 

@@ -8,9 +8,9 @@ from sqlglot import exp
 from sqltree.engines.base import Engine
 from sqltree.engines.duckdb.files import TYPE_NAMES, replacing, unless_among
 from sqltree.engines.duckdb.layout import MISSING
-from sqltree.engines.syntax import column, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import column, select, sql
 
 _EXPONENT = r"([eE][-+]?\d+)?"
 _UNIT = r"[\pL°][\pL/²³]{0,5}"

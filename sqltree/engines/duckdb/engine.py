@@ -7,15 +7,15 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.dialects import dialect_named
 from sqltree.engines.base import Field, Files, is_parquet
-from sqltree.engines.dialects import dialect_named
 from sqltree.engines.duckdb import census, files
-from sqltree.engines.duckdb.blocks import DuckDBBlocks
 from sqltree.engines.duckdb.connections import borrow, connection_of
+from sqltree.engines.duckdb.primitives import DuckDBPrimitives
 from sqltree.engines.interrupts import on_interrupt
-from sqltree.engines.syntax import name, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import name, select, sql
 
 TYPES = {
     Kind.BOOLEAN: ["boolean"],
@@ -48,7 +48,7 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
         yield DuckDB(connection, scratch)
 
 
-class DuckDB(DuckDBBlocks):
+class DuckDB(DuckDBPrimitives):
     dialect = dialect_named("duckdb")
     errors = (duckdb.Error,)
 
@@ -133,7 +133,7 @@ class DuckDB(DuckDBBlocks):
                 "Commit it or roll it back first."
             )
 
-    def expect(self, rows: int) -> None:
+    def prepare_to_group(self, rows: int) -> None:
         """Grouping keys of up to so many bits index an array, which beats hashing while it is shorter than the rows."""
         self._adjust({"perfect_ht_threshold": min(max(rows.bit_length() - 1, 12), 22)})
 

@@ -17,9 +17,9 @@ from sqltree.engines.duckdb.layout import (
     table_function,
     unreadable,
 )
-from sqltree.engines.syntax import column, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import column, select, sql
 
 TYPE_NAMES = {
     Kind.BOOLEAN: "BOOLEAN",

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.syntax import select
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import select
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "?"]
 """What stands for a missing value, in any column but one of text."""

@@ -9,15 +9,15 @@ from pathlib import Path
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.dialects import dialect_named
+from sqltree.dialects.base import call
 from sqltree.engines.base import Engine, Field, arrow_column
-from sqltree.engines.blocks import PRIME, scramble
-from sqltree.engines.dialects import dialect_named
-from sqltree.engines.dialects.base import call
 from sqltree.engines.interrupts import on_interrupt
+from sqltree.engines.primitives import PRIME, scramble
 from sqltree.engines.sqlite import kinds
-from sqltree.engines.syntax import alias, fold, name, select, sql, union_all
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import alias, balanced_chain, name, select, sql, union_all
 
 GO_ON = "sqltree_go_on"
 
@@ -165,14 +165,14 @@ class SQLite(Engine):
 
     # Building blocks of the training queries
 
-    def constants(self, table: pa.Table) -> exp.Expr:
+    def constant_table(self, table: pa.Table) -> exp.Expr:
         """The planner indexes this for a join only if it has types, which VALUES lacks, and a believable size.
 
         Its guess at the size of VALUES is far too large, and overflows at 32,768 rows. Hence the parts and the LIMIT.
         """
         parts = []
         for start in range(0, len(table), 10_000):
-            values = super().constants(table.slice(start, 10_000))
+            values = super().constant_table(table.slice(start, 10_000))
             values.set("alias", None)
             parts.append(select("SELECT * FROM :rows", rows=exp.Subquery(this=values)))
         columns = [
@@ -191,7 +191,7 @@ class SQLite(Engine):
             for place, value in enumerate(values, 2)
         ]
         mixed = "(SELECT :mixed FROM (SELECT :total AS total))"
-        return sql(mixed, mixed=scramble(exp.column("total")), total=fold(exp.Add, terms))
+        return sql(mixed, mixed=scramble(exp.column("total")), total=balanced_chain(exp.Add, terms))
 
 
 def _stored_kind(type: pa.DataType) -> Kind:

@@ -10,9 +10,9 @@ import sqlglot
 from sqlglot import exp
 
 from sqltree.engines.base import Engine, Field
-from sqltree.engines.syntax import column, select, sql
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
+from sqltree.syntax import column, select, sql
 
 # The first of these that a declared type contains says what its column is meant to hold.
 HINTS = {

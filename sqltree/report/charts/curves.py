@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from sqltree.analysis.evaluation import Evaluation
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import show
 from sqltree.report import figures
 from sqltree.report.palette import BLUE, GREY, MUTED
-from sqltree.scoring.evaluation import Evaluation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines.blocks import Lookup
-from sqltree.engines.syntax import alias, select, sql
+from sqltree.analysis.predict import doubles
+from sqltree.analysis.rows import Rows
+from sqltree.engines.primitives import Lookup
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model
-from sqltree.scoring.predict import doubles
-from sqltree.scoring.rows import Rows
+from sqltree.syntax import alias, select, sql
 
 BINS, MOST_LEVELS, MOST_DOTS, MOST_ZOOMS = 40, 24, 100_000, 3
 TAIL = 0.005
@@ -124,9 +124,9 @@ def _value(rows: Rows, side: Side) -> exp.Expr:
 def _bin(rows: Rows, side: Side, label: str) -> Lookup:
     """A row's place along a side, from 1; 0 if it has none."""
     if side.is_categorical:
-        return rows.engine.position(_value(rows, side), pa.array(side.marks), label)
+        return rows.engine.category_code(_value(rows, side), pa.array(side.marks), label)
     low, high = side.marks
-    return rows.engine.bucket(
+    return rows.engine.bin_code(
         _value(rows, side), pa.array(sorted({_step(low, high, i) for i in range(1, BINS)})), label
     )
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from sqltree.data.sources import attach
+from sqltree.analysis.rows import Rows
+from sqltree.compiler.export import trained_kinds
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, show
@@ -17,8 +18,7 @@ from sqltree.report import figures, wording
 from sqltree.report.charts.density import Side, count_cells, side_of
 from sqltree.report.charts.regions import Regions, affordable, others, regions
 from sqltree.report.palette import GREY, INK, MUTED, WHITE, Palette, blend, scale
-from sqltree.scoring.export import trained_kinds
-from sqltree.scoring.rows import Rows
+from sqltree.sources.source import attach
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

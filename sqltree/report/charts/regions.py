@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from sqltree.analysis.predict import predict, predict_proba
 from sqltree.arrays import Floats
 from sqltree.induction.resizing import resize
 from sqltree.model.columns import Column, Kind, Role
@@ -14,7 +15,6 @@ from sqltree.model.fitted import Model
 from sqltree.model.nodes import Record
 from sqltree.model.splits import Split
 from sqltree.report.charts.density import Side
-from sqltree.scoring.predict import predict, predict_proba
 
 MOST_STRIPS = 100
 MOST_LEAVES_MIXED = 300

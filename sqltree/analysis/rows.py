@@ -12,15 +12,15 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Mask
-from sqltree.data.sources import Source, attach
+from sqltree.compiler.compiler import SOURCE, Compiler
+from sqltree.compiler.export import trained_kinds
 from sqltree.engines.base import Engine
 from sqltree.engines.registry import open_engine
-from sqltree.engines.syntax import alias, column, select, sql, verbatim
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.model.fitted import Model
-from sqltree.scoring.compiler import SOURCE, Compiler
-from sqltree.scoring.export import trained_kinds
+from sqltree.sources.source import Source, attach
+from sqltree.syntax import alias, column, select, sql, verbatim
 
 FEW_LEAVES = 100
 ALIKE = ({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL}, {Kind.DATE, Kind.TIMESTAMP})

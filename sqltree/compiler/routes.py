@@ -9,11 +9,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from sqltree.arrays import Mask
-from sqltree.engines.syntax import fold
+from sqltree.compiler.outline import Fork, Outline, Side
+from sqltree.compiler.predicates import Predicates
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.scoring.outline import Fork, Outline, Side
-from sqltree.scoring.predicates import Predicates
+from sqltree.syntax import balanced_chain
 
 MIXED = ":"
 
@@ -41,11 +41,11 @@ def write_route(root: Fork, test: Predicates, mixed: Mask) -> exp.Expr:
                     continue
                 if room:
                     skip = exp.If(this=test(other.condition), true=nothing.copy())
-                    yield exp.Case(ifs=[skip], default=fold(exp.DPipe, [*marks(side.fork, room - 1)]))
+                    yield exp.Case(ifs=[skip], default=balanced_chain(exp.DPipe, [*marks(side.fork, room - 1)]))
                 else:
                     waiting.append(side.fork)
 
-    return fold(exp.DPipe, [exp.Literal.string(MIXED), *marks(root, test.dialect.max_nesting // 2)])
+    return balanced_chain(exp.DPipe, [exp.Literal.string(MIXED), *marks(root, test.dialect.max_nesting // 2)])
 
 
 def read_route(text: str, model: Model, outline: Outline) -> Route:

@@ -9,8 +9,8 @@ from typing import ClassVar
 
 from sqlglot import ErrorLevel, Generator, exp
 
-from sqltree.engines.syntax import column, fold, unshared
 from sqltree.model.columns import Kind, Value
+from sqltree.syntax import balanced_chain, column, unshared
 
 TEXTS = (exp.Identifier, exp.Literal, exp.National, exp.Var)
 
@@ -108,7 +108,7 @@ class Dialect:
             exp.Chr(expressions=[number(str(ord(piece)))]) if place % 2 else exp.Literal.string(piece)
             for place, piece in enumerate(pieces)
         ]
-        return exp.Paren(this=fold(exp.DPipe, parts))
+        return exp.Paren(this=balanced_chain(exp.DPipe, parts))
 
     # Columns
 

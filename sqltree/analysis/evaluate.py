@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.engines.syntax import Relation, select, sql
+from sqltree.analysis.evaluation import Evaluation
+from sqltree.analysis.predict import doubles
+from sqltree.analysis.rows import Rows, plainly_if_possible, scoring
+from sqltree.compiler.compiler import Compiler
 from sqltree.errors import SQLTreeError
 from sqltree.model.fitted import Model
-from sqltree.scoring.compiler import Compiler
-from sqltree.scoring.evaluation import Evaluation
-from sqltree.scoring.predict import doubles
-from sqltree.scoring.rows import Rows, plainly_if_possible, scoring
+from sqltree.syntax import Relation, select, sql
 
 CURVE_POINTS = 1000
 MAX_CLASSES = 3000

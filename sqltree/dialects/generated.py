@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.engines.dialects.base import Dialect, call, cast, null_where
-from sqltree.engines.dialects.executed import Postgres, Spark
+from sqltree.dialects.base import Dialect, call, cast, null_where
+from sqltree.dialects.executed import Postgres, Spark
 from sqltree.model.columns import Kind, Value
 
 

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from sqltree.engines.dialects.base import number
-from sqltree.engines.syntax import fold
-from sqltree.scoring.outline import Agreement, Fork, Side
-from sqltree.scoring.predicates import Predicates
+from sqltree.compiler.outline import Agreement, Fork, Side
+from sqltree.compiler.predicates import Predicates
+from sqltree.dialects.base import number
+from sqltree.syntax import balanced_chain
 
 
 class Turn(NamedTuple):
@@ -87,7 +87,7 @@ class WeightedSum:
             return []
         weights = [self._weight(turn, skipped=room > 0) for turn in turns]
         total = exp.Paren(this=_sum(terms)) if terms[1:] else terms[0]
-        product = exp.Mul(this=total, expression=fold(exp.Mul, weights))
+        product = exp.Mul(this=total, expression=balanced_chain(exp.Mul, weights))
         if room <= 0:
             return [product]
         skips = [exp.If(this=self._test(turn.other.condition), true=number("0")) for turn in turns]

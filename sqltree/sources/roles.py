@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sqlglot
 from sqlglot import exp
 
-from sqltree.data.sources import Source
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Names, Role, Value, listed
+from sqltree.sources.source import Source
 
 MAX_FEATURES = 4000
 

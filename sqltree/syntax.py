@@ -69,12 +69,12 @@ def alias(tree: exp.Expr, text: str) -> exp.Alias:
     return exp.Alias(this=unshared(tree), alias=exp.to_identifier(text))
 
 
-def fold(operator: type[exp.Binary], terms: Sequence[exp.Expr]) -> exp.Expr:
+def balanced_chain(operator: type[exp.Binary], terms: Sequence[exp.Expr]) -> exp.Expr:
     """Terms joined by an associative operator, in nested halves, since engines limit the length of a chain."""
     if len(terms) == 1:
         return unshared(terms[0])
     middle = (len(terms) + 1) // 2
-    left, right = (fold(operator, half) for half in (terms[:middle], terms[middle:]))
+    left, right = (balanced_chain(operator, half) for half in (terms[:middle], terms[middle:]))
     if isinstance(left, exp.Binary) and (type(left) is not operator or len(terms) > 16):
         left = exp.Paren(this=left)
     return operator(this=left, expression=exp.Paren(this=right) if isinstance(right, exp.Binary) else right)
@@ -108,7 +108,7 @@ class Relation:
         cte = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(label)))
         return Relation(exp.Table(this=exp.to_identifier(label)), (*self.steps, cte))
 
-    def pinned(self) -> Relation:
+    def materialized(self) -> Relation:
         """The same rows, with the last step run once and never pasted into its readers."""
         last = self.steps[-1].copy()
         last.set("materialized", True)

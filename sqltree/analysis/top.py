@@ -6,13 +6,13 @@ from numbers import Integral
 import pandas as pd
 from sqlglot import exp
 
-from sqltree.engines.syntax import select, sql
+from sqltree.analysis.predict import doubles
+from sqltree.analysis.rows import Rows, add_columns, scoring
+from sqltree.compiler.compiler import place_of
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Names, listed
 from sqltree.model.fitted import Model
-from sqltree.scoring.compiler import place_of
-from sqltree.scoring.predict import doubles
-from sqltree.scoring.rows import Rows, add_columns, scoring
+from sqltree.syntax import select, sql
 
 CANDIDATES = "SELECT * FROM (SELECT scored.*, :merit AS merit FROM :scored AS scored) AS valued WHERE :good_enough"
 BEST = "SELECT * FROM (SELECT candidates.*, :place AS place, :tied AS tied FROM :candidates AS candidates) AS ranked"

@@ -8,13 +8,13 @@ from textwrap import shorten
 import pandas as pd
 from sqlglot import exp
 
-from sqltree.data import frames
-from sqltree.data.references import path_of, rows_of
 from sqltree.engines.base import Engine, Field
 from sqltree.engines.registry import open_engine
-from sqltree.engines.syntax import select
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, Value
+from sqltree.sources import frames
+from sqltree.sources.references import path_of, rows_of
+from sqltree.syntax import select
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from sqltree.compiler.conditions import Condition, of_branches
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.scoring.conditions import Condition, of_branches
 
 
 class Side(NamedTuple):

@@ -12,9 +12,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats
-from sqltree.engines.dialects import Dialect
-from sqltree.engines.syntax import select, sql
+from sqltree.dialects import Dialect
 from sqltree.model.columns import Value
+from sqltree.syntax import select, sql
 
 PRIME = 2**31 - 1
 
@@ -26,7 +26,7 @@ class Lookup(NamedTuple):
     joins: tuple[exp.Join, ...] = ()
 
 
-class Extent(NamedTuple):
+class ValueRange(NamedTuple):
     """What is known of all the values of a column: numbers that none lies outside, and whether any is NULL."""
 
     low: float = -math.inf
@@ -34,10 +34,10 @@ class Extent(NamedTuple):
     has_nulls: bool = True
 
 
-UNKNOWN_EXTENT = Extent()
+UNKNOWN_RANGE = ValueRange()
 
 
-class Blocks(ABC):
+class Primitives(ABC):
     dialect: Dialect
     max_joins = 32
     """The most lookups that one query should hold."""
@@ -53,7 +53,7 @@ class Blocks(ABC):
     inlines_ctes = False
     """Whether the planner pastes a CTE's expressions into each use, so that a chain of them grows exponentially."""
 
-    def constants(self, table: pa.Table) -> exp.Expr:
+    def constant_table(self, table: pa.Table) -> exp.Expr:
         """A small table of ours, with at least one row and no NULL, as something to join."""
         # The rows are written out here, since a tree with a node for each value is slow to copy and to print.
         cells = zip(*map(self._written, table.columns), strict=True)
@@ -74,13 +74,13 @@ class Blocks(ABC):
         literals = {value: self.dialect.render(self.dialect.literal(value)) for value in distinct}
         return [literals[value] for value in values.to_pylist()]
 
-    def position(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
+    def category_code(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
         """The place of a value among `values`, from 1; 0 for NULL or any other. `label` is free to name a join."""
-        known = self.constants(pa.table({"known": values, "code": np.arange(1, len(values) + 1)}))
+        known = self.constant_table(pa.table({"known": values, "code": np.arange(1, len(values) + 1)}))
         found = sql(":value = :known", value=value, known=exp.column("known", label))
         return Lookup(sql("COALESCE(:code, 0)", code=exp.column("code", label)), (join(known, label, found, "LEFT"),))
 
-    def bucket(self, value: exp.Expr, edges: pa.Array, label: str, extent: Extent = UNKNOWN_EXTENT) -> Lookup:
+    def bin_code(self, value: exp.Expr, edges: pa.Array, label: str, value_range: ValueRange = UNKNOWN_RANGE) -> Lookup:
         """One more than the number of ascending `edges` below a value; 0 for NULL."""
 
         def search(edges: list[Value], first: int) -> exp.Expr:
@@ -97,11 +97,11 @@ class Blocks(ABC):
         """The edges of bins, less any that would slow `bucket` for next to no rows. `shares` of them lie below each."""
         return edges
 
-    def bounded(self, key: exp.Expr, size: int) -> exp.Expr:
+    def grouping_key(self, key: exp.Expr, size: int) -> exp.Expr:
         """A grouping key that lies in `range(size)`, for an engine that can make use of knowing so."""
         return key
 
-    def flushed(self, number: exp.Expr) -> exp.Expr:
+    def flush_to_zero(self, number: exp.Expr) -> exp.Expr:
         """A double to raise to a power of up to 4. Where underflow is an error, a tiny one becomes 0 first."""
         return number
 

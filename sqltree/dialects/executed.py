@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.engines.dialects.base import Dialect, call, cast, null_where, number
-from sqltree.engines.syntax import sql
+from sqltree.dialects.base import Dialect, call, cast, null_where, number
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Value
+from sqltree.syntax import sql
 
 PYTHON_RANGE: dict[Kind, tuple[Value, Value]] = {
     Kind.DATE: (date.min, date.max),

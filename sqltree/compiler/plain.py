@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from sqltree.compiler.conditions import Condition, of_branches, of_children, of_strays
+from sqltree.compiler.outline import Agreement, Outline
+from sqltree.compiler.predicates import Predicates
 from sqltree.model.columns import Value
 from sqltree.model.nodes import Node
-from sqltree.scoring.conditions import Condition, of_branches, of_children, of_strays
-from sqltree.scoring.outline import Agreement, Outline
-from sqltree.scoring.predicates import Predicates
 
 
 class Arm(NamedTuple):

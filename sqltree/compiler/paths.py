@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from sqltree.engines.dialects import Dialect, dialect_named
+from sqltree.compiler.conditions import Condition, of_children
+from sqltree.compiler.predicates import Predicates
+from sqltree.dialects import Dialect, dialect_named
 from sqltree.model.fitted import Model
-from sqltree.scoring.conditions import Condition, of_children
-from sqltree.scoring.predicates import Predicates
 
 
 def rule_words(model: Model, every_gap: bool = False) -> dict[int, str]:

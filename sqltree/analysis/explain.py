@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sqltree.analysis.predict import decoded, doubles
+from sqltree.analysis.rows import add_columns, plainly_if_possible, scoring
 from sqltree.arrays import Floats
+from sqltree.compiler.paths import rule_words
+from sqltree.compiler.routes import Route, read_route
 from sqltree.model.columns import Names, listed
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.scoring.paths import rule_words
-from sqltree.scoring.predict import decoded, doubles
-from sqltree.scoring.routes import Route, read_route
-from sqltree.scoring.rows import add_columns, plainly_if_possible, scoring
 
 MOST_SHARINGS = 6
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from sqltree.data.sources import table_of
-from sqltree.engines.dialects import Dialect, dialect_named
-from sqltree.engines.syntax import column, name
+from sqltree.compiler.compiler import SOURCE, Compiler, place_of
+from sqltree.dialects import Dialect, dialect_named
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, Names, Role, listed, show
 from sqltree.model.fitted import Model
-from sqltree.scoring.compiler import SOURCE, Compiler, place_of
+from sqltree.sources.source import table_of
+from sqltree.syntax import column, name
 
 MAX_CASE_LENGTH = 1_000_000
 

@@ -1,8 +1,8 @@
 """How each dialect writes values and statements. This needs no connection, so SQL can be exported for any."""
 
-from sqltree.engines.dialects.base import Dialect
-from sqltree.engines.dialects.executed import ClickHouse, DuckDB, Postgres, Spark, SQLite
-from sqltree.engines.dialects.generated import BigQuery, Databricks, MySQL, Redshift, Snowflake, SQLServer, Trino
+from sqltree.dialects.base import Dialect
+from sqltree.dialects.executed import ClickHouse, DuckDB, Postgres, Spark, SQLite
+from sqltree.dialects.generated import BigQuery, Databricks, MySQL, Redshift, Snowflake, SQLServer, Trino
 from sqltree.errors import check_choice
 
 __all__ = ["DIALECTS", "Dialect", "dialect_named"]

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from sqltree.engines.dialects import Dialect
-from sqltree.engines.syntax import sql
+from sqltree.compiler.conditions import Condition
+from sqltree.dialects import Dialect
 from sqltree.model.columns import Kind, Value, skeleton
 from sqltree.model.fitted import Model
-from sqltree.scoring.conditions import Condition
+from sqltree.syntax import sql
 
 
 class Predicates:

@@ -8,18 +8,18 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.analysis import intervals
+from sqltree.analysis.predict import doubles
+from sqltree.analysis.rows import Rows, plainly_if_possible, scoring
 from sqltree.arrays import Floats
-from sqltree.data.roles import columns_in
-from sqltree.engines.syntax import select, sql, verbatim
+from sqltree.compiler.compiler import Compiler
+from sqltree.compiler.paths import rule_words
+from sqltree.compiler.routes import read_route
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Role
 from sqltree.model.fitted import Model
-from sqltree.scoring import intervals
-from sqltree.scoring.compiler import Compiler
-from sqltree.scoring.paths import rule_words
-from sqltree.scoring.predict import doubles
-from sqltree.scoring.routes import read_route
-from sqltree.scoring.rows import Rows, plainly_if_possible, scoring
+from sqltree.sources.roles import columns_in
+from sqltree.syntax import select, sql, verbatim
 
 MAX_LINES = 2_000_000
 

@@ -7,14 +7,14 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.analysis.rows import Rows, plainly_if_possible, scoring
 from sqltree.arrays import Floats
-from sqltree.data.references import table_named
+from sqltree.compiler.compiler import Compiler
+from sqltree.compiler.export import scored_rows
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Names, listed
 from sqltree.model.fitted import Model
-from sqltree.scoring.compiler import Compiler
-from sqltree.scoring.export import scored_rows
-from sqltree.scoring.rows import Rows, plainly_if_possible, scoring
+from sqltree.sources.references import table_named
 
 
 def predict(model: Model, data: object, con: object = None) -> "pd.Series":

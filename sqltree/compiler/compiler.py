@@ -7,17 +7,17 @@ import numpy as np
 from sqlglot import exp
 
 from sqltree.arrays import Floats, Mask
-from sqltree.engines.dialects import Dialect
-from sqltree.engines.syntax import alias, select, sql
+from sqltree.compiler.outline import Fork, Outline
+from sqltree.compiler.plain import PlainCase
+from sqltree.compiler.predicates import Predicates
+from sqltree.compiler.routes import write_route
+from sqltree.compiler.weighted import SharedSum, WeightedSum
+from sqltree.dialects import Dialect
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, Value, show
 from sqltree.model.fitted import Model
 from sqltree.model.target import TIE
-from sqltree.scoring.outline import Fork, Outline
-from sqltree.scoring.plain import PlainCase
-from sqltree.scoring.predicates import Predicates
-from sqltree.scoring.routes import write_route
-from sqltree.scoring.weighted import SharedSum, WeightedSum
+from sqltree.syntax import alias, select, sql
 
 SOURCE = "source"
 PLACE = "sqltree_leaf"

@@ -9,8 +9,8 @@ from sqlglot import TokenType, exp
 from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import ParseError, TokenError
 
-from sqltree.engines.syntax import name, verbatim
 from sqltree.errors import SQLTreeError
+from sqltree.syntax import name, verbatim
 
 QUERY_WORDS = "select|with|from|values|table|pivot|unpivot"
 OTHER_WORDS = (

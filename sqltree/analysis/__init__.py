@@ -1,0 +1,1 @@
+"""Queries over scored rows: predictions, metrics, segments, rankings and explanations."""

@@ -1,0 +1,1 @@
+"""The compiler from a fitted model to SQL. Every prediction comes from it."""

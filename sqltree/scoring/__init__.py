@@ -1,1 +1,0 @@
-"""From nodes to SQL, and everything that runs that SQL on rows."""
