@@ -28,7 +28,7 @@ from sqltree.induction.stakes import ClassWeight, Costs, describe_target, has_ra
 from sqltree.model.columns import Names, Value
 from sqltree.model.fitted import Loss, Missing, Model, Smoothing
 from sqltree.model.target import Target
-from sqltree.sources.roles import Request
+from sqltree.sources.roles import ColumnRequest
 from sqltree.tree import Tree
 
 
@@ -140,7 +140,7 @@ def fit(
         max_bins=max_bins,
         seed=seed,
     )
-    request = Request(target, features, exclude, categorical, ordered, weight, validate_by, first_splits)
+    request = ColumnRequest(target, features, exclude, categorical, ordered, weight, validate_by, first_splits)
     binning = Binning(max_bins, preset.equal_bins, preset.cut_at_values)
     held_data = validation if is_separate_data(validation) else None
 

@@ -25,7 +25,7 @@ from sqltree.induction.search import Search
 from sqltree.induction.settings import ALGORITHMS, Settings
 from sqltree.model.columns import Names, Role, Value, show
 from sqltree.model.splits import between
-from sqltree.sources.roles import Request
+from sqltree.sources.roles import ColumnRequest
 from sqltree.stats.histograms import Histogram
 from sqltree.stats.levels import Levels
 
@@ -73,7 +73,7 @@ def rank_features(
     The other arguments are those of `fit`.
     """
     settings = Settings(RANKING, task, criterion, min_leaf=0, max_bins=max_bins, seed=seed)
-    request = Request(target, features, exclude, categorical, ordered, weight)
+    request = ColumnRequest(target, features, exclude, categorical, ordered, weight)
     root, histograms, search = _count_root(data, con, request, settings, where, scratch is not False)
     candidates = Candidates(find_candidates(h, search, not search.criterion.binary_only) for h in histograms)
     figures, scale = candidates.figures, gain_scale(root, search) * search.unit * search.unit / root.weight
@@ -115,7 +115,7 @@ def plot_entropy(
     from sqltree.report.charts import plot_entropy_chart
 
     settings = Settings(ALGORITHMS["chaid"], "classification", max_bins=max_bins)
-    request = Request(target, [feature], None, categorical, ordered, weight)
+    request = ColumnRequest(target, [feature], None, categorical, ordered, weight)
     root, (histogram,), search = _count_root(data, con, request, settings, where, scratch=True)
     weights = search.weight(histogram.sums)
     labels = [_label(search.codebooks[0], code) for code in histogram.code.tolist()]
@@ -132,7 +132,7 @@ class _Root(NamedTuple):
 
 
 def _count_root(
-    data: object, con: object, request: Request, settings: Settings, where: str | None, scratch: bool
+    data: object, con: object, request: ColumnRequest, settings: Settings, where: str | None, scratch: bool
 ) -> _Root:
     binning = Binning(settings.max_bins, settings.algorithm.equal_bins)
     with (

@@ -80,7 +80,7 @@ def balanced_chain(operator: type[exp.Binary], terms: Sequence[exp.Expr]) -> exp
     return operator(this=left, expression=exp.Paren(this=right) if isinstance(right, exp.Binary) else right)
 
 
-def blank(label: str) -> exp.Expr:
+def format_field(label: str) -> exp.Expr:
     """A gap for `str.format` to fill once the tree is rendered, which is far quicker than a tree for each filling.
 
     Only numbers and names of ours belong in it.

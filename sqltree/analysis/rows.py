@@ -46,7 +46,7 @@ class Rows:
     def number(self, name: str, option: str) -> exp.Expr:
         """The column that an option names, as a double."""
         if not (field := self.source.column(name)).kind.is_number:
-            self.source.trust(name)
+            self.source.check_type(name)
             raise SQLTreeError(f'The {option} column "{name}" must hold numbers, not {field.type}.')
         return self.engine.dialect.value(self.column(name), Kind.FLOAT)
 
@@ -83,7 +83,7 @@ class Rows:
         known = self.select({"found": self.column(name)}).where(self.column(name).is_(exp.Null()).not_())
         if not self.engine.fetch(known.limit(1)).num_rows:
             return None
-        self.source.trust(name)
+        self.source.check_type(name)
         raise SQLTreeError(
             f'Column "{name}" of {self.source.name} is of type {field.type}, but the tree was trained on {trained} '
             "values. Cast it in a query, or convert it in the frame."

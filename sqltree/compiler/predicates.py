@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from sqltree.compiler.conditions import Condition
 from sqltree.dialects import Dialect
-from sqltree.model.columns import Kind, Value, skeleton
+from sqltree.model.columns import Kind, Value, fold_text
 from sqltree.model.fitted import Model
 from sqltree.syntax import sql
 
@@ -93,4 +93,4 @@ def _confusable(model: Model) -> set[str]:
         if node.split:
             for group in node.split.groups:
                 categories[node.split.feature].update(value for value in group if isinstance(value, str))
-    return {feature for feature, values in categories.items() if len({*map(skeleton, values)}) < len(values)}
+    return {feature for feature, values in categories.items() if len({*map(fold_text, values)}) < len(values)}

@@ -21,7 +21,7 @@ COLUMNS_PER_SURVEY = 500
 
 def reads_in_place(source: Source, held: Source | None) -> bool:
     """Whether the examples are read from the user's table each time, rather than copied once."""
-    return source.settled and held is None
+    return source.is_stored and held is None
 
 
 def gather(
@@ -30,7 +30,7 @@ def gather(
     """Name the columns, check the weights and the target, and count the rows."""
     wanted = (c for c in roles.columns if c.role.is_feature or c.role is Role.VALIDATE_BY)
     inputs = {f"x{i}": c for i, c in enumerate(wanted)}
-    weight, kind = roles.playing(Role.WEIGHT), _target_kind(engine, source, roles, target)
+    weight, kind = roles.column_with(Role.WEIGHT), _target_kind(engine, source, roles, target)
 
     def all_of(rows: Source) -> Examples:
         def read(name: str, kind: Kind) -> exp.Expr:

@@ -10,7 +10,7 @@ from sqltree.data.gathering import gather, reads_in_place
 from sqltree.data.outcomes import Classes, Outcome, find_outcome
 from sqltree.engines.base import Engine
 from sqltree.model.columns import Column, Role
-from sqltree.sources.roles import Request, Roles, assign_roles, columns_in
+from sqltree.sources.roles import ColumnRequest, Roles, assign_roles, columns_in
 from sqltree.sources.source import attach
 
 
@@ -35,7 +35,7 @@ class Described:
 def described(
     engine: Engine,
     data: object,
-    request: Request,
+    request: ColumnRequest,
     task: str | None,
     binning: Binning,
     seed: int,
@@ -47,7 +47,7 @@ def described(
     roles = assign_roles(source, request, engine.dialect.name)
     used = {c.name: c.kind for c in roles.columns if c.role not in (Role.EXCLUDED, Role.UNSUPPORTED)}
     for name in used.keys() - roles.stated:
-        source.trust(name)
+        source.check_type(name)
     if where is not None:
         columns_in(where, source, engine.dialect.name, "where")
     held = None if held_data is None else attach(engine, held_data, used)

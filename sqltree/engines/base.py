@@ -24,20 +24,20 @@ log = logging.getLogger("sqltree.sql")
 class Field(NamedTuple):
     """A column of a query's result, with the engine's own name for its type.
 
-    `doubt` is set for text that seems meant as numbers or dates, and says what is wrong and what to do.
+    `type_warning` is set for text that seems meant as numbers or dates, and says what is wrong and what to do.
     """
 
     name: str
     kind: Kind
     type: str
-    doubt: str | None = None
+    type_warning: str | None = None
 
 
 class Files(NamedTuple):
-    """Files as a table. `doubts` are those of its fields, by name; None where the format has types of its own."""
+    """Files as a table, with the type warning of each column by name; None where the format has its own types."""
 
     table: exp.Expr
-    doubts: Mapping[str, str] | None = None
+    type_warnings: Mapping[str, str] | None = None
 
 
 class Engine(Primitives):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from sqltree.induction.sizing import Plan
-from sqltree.model.columns import Role, skeleton
+from sqltree.model.columns import Role, fold_text
 from sqltree.model.fitted import Model
 
 
@@ -24,7 +24,7 @@ def notes_on(
             yield f'"{column.name}" is of a type that cannot be split, and was set aside.'
     spellings: dict[str, str] = {}
     for label in model.target.classes:
-        if isinstance(label, str) and (twin := spellings.setdefault(skeleton(label), label)) != label:
+        if isinstance(label, str) and (twin := spellings.setdefault(fold_text(label), label)) != label:
             yield f"The classes {twin!r} and {label!r} differ only in case, accents or spaces, but count as two."
             break
     for name, share in leaks.items():

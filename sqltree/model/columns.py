@@ -69,7 +69,7 @@ def listed(names: Names) -> list[str]:
     return [*dict.fromkeys([names] if isinstance(names, str) else () if names is None else names)]
 
 
-def skeleton(text: str) -> str:
+def fold_text(text: str) -> str:
     """What is left of text without its letter case, its accents and the spaces around it."""
     letters = unicodedata.normalize("NFKD", text.strip()).casefold()
     return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -14,7 +14,7 @@ MAX_FEATURES = 4000
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnRequest:
     """What the user said about the columns."""
 
     target: str
@@ -46,11 +46,11 @@ class Roles:
     stated: frozenset[str]
     first_splits: tuple[str, ...]
 
-    def playing(self, role: Role) -> Column | None:
+    def column_with(self, role: Role) -> Column | None:
         return next((column for column in self.columns if column.role is role), None)
 
 
-def assign_roles(source: Source, request: Request, dialect: str) -> Roles:
+def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
     def resolve(names: Names) -> set[str]:
         return {source.column(name).name for name in listed(names)}
 

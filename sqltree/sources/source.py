@@ -24,7 +24,7 @@ class Source:
     Attributes:
         name: What messages call it.
         table: What stands after FROM. Give it an alias.
-        settled: Whether reading it again is cheap and gives the same rows, as for a table but not a join.
+        is_stored: Whether reading it again is cheap and gives the same rows, as for a table but not a join.
         orders: The levels of each ordered pandas Categorical.
         index: A pandas frame's index.
         advice: Why else a column might not be found.
@@ -33,7 +33,7 @@ class Source:
     name: str
     table: exp.Expr
     fields: Mapping[str, Field]
-    settled: bool
+    is_stored: bool
     orders: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     index: "pd.Index | None" = None
     advice: str = ""
@@ -47,10 +47,10 @@ class Source:
             raise SQLTreeError(f'No column "{name}" in {self.name}.{hint}{self.advice}')
         return self.fields[alike[0]]
 
-    def trust(self, name: str) -> None:
+    def check_type(self, name: str) -> None:
         """Refuse a column that would be taken for categories although it seems to hold numbers or dates."""
-        if doubt := self.column(name).doubt:
-            raise SQLTreeError(doubt)
+        if type_warning := self.column(name).type_warning:
+            raise SQLTreeError(type_warning)
 
 
 def attach(engine: Engine, data: object, kinds: Mapping[str, Kind] | None = None) -> Source:
@@ -64,7 +64,7 @@ def attach(engine: Engine, data: object, kinds: Mapping[str, Kind] | None = None
         return _attach_frame(engine, data, kinds)
     if frames.is_lazy(data):
         view = engine.register(data)
-        return _source(engine, "the data", view, settled=engine.is_table(view))
+        return _source(engine, "the data", view, is_stored=engine.is_table(view))
     raise SQLTreeError(
         "data must be a table's name, a query, a CSV or Parquet path, a DuckDB relation, "
         f"or a pandas, Polars, Arrow or Spark frame, not a {type(data).__name__}."
@@ -89,7 +89,7 @@ def table_of(data: object, dialect: str, kinds: Mapping[str, Kind] | None = None
 def _attach_named(engine: Engine, text: str) -> Source:
     table = rows_of(text, engine.dialect.name)
     if not isinstance(table, exp.Table):
-        return _source(engine, "the query", table, settled=False)
+        return _source(engine, "the query", table, is_stored=False)
     try:
         return _source(engine, text, table, engine.is_table(table))
     except SQLTreeError as error:
@@ -99,11 +99,11 @@ def _attach_named(engine: Engine, text: str) -> Source:
 
 
 def _attach_files(engine: Engine, path: str, kinds: Mapping[str, Kind]) -> Source:
-    table, doubts = engine.read_files(path, kinds)
-    source = _source(engine, path, table, settled=doubts is None)
-    if doubts is None:
+    table, type_warnings = engine.read_files(path, kinds)
+    source = _source(engine, path, table, is_stored=type_warnings is None)
+    if type_warnings is None:
         return source
-    fields = {name: field._replace(doubt=doubts.get(name)) for name, field in source.fields.items()}
+    fields = {name: field._replace(type_warning=type_warnings.get(name)) for name, field in source.fields.items()}
     if all(field.kind is Kind.TEXT for field in fields.values()):  # As they are when a title is taken for the header.
         source = replace(source, advice=" If its first line is a title, it cannot be told from a header: remove it.")
     return replace(source, fields=fields)
@@ -114,16 +114,16 @@ def _attach_frame(engine: Engine, frame: object, kinds: Mapping[str, Kind]) -> S
     if not rows.num_columns:
         raise SQLTreeError("The frame has no columns.")
     _refuse_repeats(name.lower() for name in rows.column_names)  # An engine would rename one of "a" and "A".
-    source = _source(engine, "the frame", engine.register(rows), settled=True)
+    source = _source(engine, "the frame", engine.register(rows), is_stored=True)
     if isinstance(frame, pd.DataFrame):
         return replace(source, orders=frames.orders_of(frame), index=frame.index)
     return source
 
 
-def _source(engine: Engine, name: str, table: exp.Expr, settled: bool) -> Source:
+def _source(engine: Engine, name: str, table: exp.Expr, is_stored: bool) -> Source:
     fields = engine.describe(select("SELECT * FROM :rows AS source", rows=table.copy()))
     _refuse_repeats(field.name for field in fields)
-    return Source(name, table, {field.name: field for field in fields}, settled)
+    return Source(name, table, {field.name: field for field in fields}, is_stored)
 
 
 def _refuse_repeats(names: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from sqltree.data.encoding import Encoded
 from sqltree.data.packing import Layout, Place, unpack, word
 from sqltree.stats.histograms import Counts
 from sqltree.stats.terms import count_classes, sums_of, terms_of
-from sqltree.syntax import Relation, alias, blank, select, sql
+from sqltree.syntax import Relation, alias, format_field, select, sql
 
 ROWS_PER_BUNDLE = 1000
 """With this many rows for each node and class, counting narrow features together saves more than it adds."""
@@ -114,7 +114,9 @@ def _all_places_at_once(asked: _Asked, places: Sequence[Place], bases: Ints) -> 
 def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.Query:
     """Each place's groups are few enough to stay in the cache. A column store does best to unpack the rows first."""
     engine, rows = asked.rows.engine, asked.rows.rows
-    code = sql("(:word >> :shift) & :mask", word=blank("word"), shift=blank("shift"), mask=blank("mask"))
+    code = sql(
+        "(:word >> :shift) & :mask", word=format_field("word"), shift=format_field("shift"), mask=format_field("mask")
+    )
     wide, narrow = engine.dialect.render(code.copy()), engine.dialect.render(engine.grouping_key(code, 256))
     codes = [
         (narrow if p.mask < 256 else wide).format(word=word(p.word).name, shift=p.shift, mask=p.mask) for p in places
@@ -128,9 +130,9 @@ def _place_by_place(asked: _Asked, places: Sequence[Place], bases: Ints) -> exp.
     @cache
     def grouping(size: int) -> str:
         template = "SELECT slot, :base + CAST(:key AS INT) AS cell, :sums FROM :rows GROUP BY slot, :key"
-        key = engine.grouping_key(blank("code"), size)
+        key = engine.grouping_key(format_field("code"), size)
         return engine.dialect.render(
-            select(template, base=blank("base"), key=key, sums=asked.sums(), rows=counted.table)
+            select(template, base=format_field("base"), key=key, sums=asked.sums(), rows=counted.table)
         )
 
     # A whole byte is the bound that costs each row least, and a tight one each node.

@@ -57,8 +57,8 @@ def one_column(values):
 def test_a_file_reads_as_the_clean_one_does(saved, text):
     source, rows = read(saved(text))
     assert repr(rows) == repr(ROWS)
-    assert not source.settled
-    assert not any(field.doubt for field in source.fields.values())
+    assert not source.is_stored
+    assert not any(field.type_warning for field in source.fields.values())
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_file_reads_as_the_clean_one_does(saved, text):
 )
 def test_a_column_is_read_as_what_it_holds(saved, values, expected):
     source, rows = read(saved(one_column(values)))
-    source.trust("x")
+    source.check_type("x")
     assert repr(rows["x"]) == repr(expected)
 
 
@@ -97,9 +97,9 @@ def test_a_column_is_read_as_what_it_holds(saved, values, expected):
 )
 def test_numbers_and_dates_never_silently_become_categories(saved, values, complaint):
     source, _ = read(saved(one_column(values)))
-    source.trust("y")
+    source.check_type("y")
     with pytest.raises(SQLTreeError, match=f'Column "x".*{complaint}'):
-        source.trust("x")
+        source.check_type("x")
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_folders_named_for_a_partition_give_a_column(saved, tmp_path):
 def test_points_beside_decimal_commas_are_doubted(saved):
     source, _ = read(saved("x;visits\n1,5;1.200\n2,5;800\n"))
     with pytest.raises(SQLTreeError, match='"visits" may mark thousands'):
-        source.trust("visits")
+        source.check_type("visits")
 
 
 def test_a_value_of_another_kind_is_named_when_scoring(saved):
@@ -181,7 +181,7 @@ def test_compressed_files_and_parquet_are_read(tmp_path):
     assert read(str(tmp_path / "a.tsv.gz"))[1] == ROWS
     for path in (tmp_path / "select a.parquet", str(tmp_path / "*.parquet")):
         source, rows = read(path)
-        assert (rows, source.settled) == (ROWS, True)
+        assert (rows, source.is_stored) == (ROWS, True)
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -43,7 +43,7 @@ def test_a_frame_gives_the_same_rows_each_time_it_is_scanned(make):
 def test_labels_become_text_and_the_index_is_no_column():
     source, rows = read(pd.DataFrame({0: [1], ("a", 2): [2], 1.5: [3]}, index=["r"]))
     assert rows == {"0": [1], "('a', 2)": [2], "1.5": [3]}
-    assert (list(source.index), source.settled) == (["r"], True)
+    assert (list(source.index), source.is_stored) == (["r"], True)
 
 
 def test_an_ordered_categorical_keeps_its_order():

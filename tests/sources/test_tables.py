@@ -34,13 +34,13 @@ def con():
 def test_a_table_is_found_by_its_name(con, created, asked):
     con.execute(f"CREATE TABLE {created} AS SELECT 7 AS a")
     source, rows = read(asked, con)
-    assert (rows, source.settled) == ({"a": [7]}, True)
+    assert (rows, source.is_stored) == ({"a": [7]}, True)
 
 
 def test_a_temporary_table_is_settled_and_a_view_is_not(con):
     con.execute("CREATE TEMP TABLE draft AS FROM t; CREATE VIEW Shown AS FROM t")
-    assert read("draft", con)[0].settled
-    assert not read("shown", con)[0].settled
+    assert read("draft", con)[0].is_stored
+    assert not read("shown", con)[0].is_stored
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_temporary_table_is_settled_and_a_view_is_not(con):
 )
 def test_a_query_is_read(con, query):
     source, rows = read(query, con)
-    assert (rows, source.settled) == ({"a": [1]}, False)
+    assert (rows, source.is_stored) == ({"a": [1]}, False)
 
 
 def test_a_query_reaches_the_engine_as_it_was_written(con, caplog):

@@ -67,17 +67,17 @@ class Census(NamedTuple):
 
 
 def review(engine: Engine, path: str, table: exp.Expr, kinds: Mapping[str, Kind]) -> tuple[exp.Expr, dict[str, str]]:
-    """The table with each text column read as what it holds or what `kinds` asks, and the doubts about the others."""
+    """The table with each text column read as what it holds or what `kinds` asks, and warnings for the others."""
     fields = engine.describe(select("SELECT * FROM :rows AS source", rows=table.copy()))
     names = [field.name for field in fields if field.kind is Kind.TEXT and kinds.get(field.name) is not Kind.TEXT]
     censuses = _take_census(engine, table, names) if names else {}
-    readings, doubts = {}, {}
+    readings, type_warnings = {}, {}
     for name in names:
         census = censuses.get(name, Census())
-        if doubt := _doubt(path, name, census):
+        if type_warning := _type_warning(path, name, census):
             if name in kinds:
-                raise SQLTreeError(doubt)
-            doubts[name] = doubt
+                raise SQLTreeError(type_warning)
+            type_warnings[name] = type_warning
         kind = kinds.get(name, census.kind)
         if kind.is_number and census.integers < census.values:
             kind = Kind.FLOAT  # A cast to an integer would round.
@@ -88,8 +88,10 @@ def review(engine: Engine, path: str, table: exp.Expr, kinds: Mapping[str, Kind]
     if any(census.has_decimal_commas for census in censuses.values()):
         for name in (field.name for field in fields if field.kind is Kind.FLOAT and field.name not in kinds):
             remedy = _remedy(path, "decimal_separator = ',', thousands = '.'")
-            doubts[name] = f'{path} has decimal commas, so the points in column "{name}" may mark thousands. {remedy}'
-    return replacing(table, readings), doubts
+            type_warnings[name] = (
+                f'{path} has decimal commas, so the points in column "{name}" may mark thousands. {remedy}'
+            )
+    return replacing(table, readings), type_warnings
 
 
 def _take_census(engine: Engine, table: exp.Expr, names: list[str]) -> dict[str, Census]:
@@ -113,7 +115,7 @@ def _take_census(engine: Engine, table: exp.Expr, names: list[str]) -> dict[str,
     return {name: Census(*figures) for name, *figures in rows}
 
 
-def _doubt(path: str, name: str, census: Census) -> str | None:
+def _type_warning(path: str, name: str, census: Census) -> str | None:
     if census.kind is not Kind.TEXT or (census.codes and census.integers == census.values):
         return None
     if census.dates and (census.dates == census.values or census.mostly(census.dates)):

@@ -45,8 +45,8 @@ def fields(engine: Engine, query: exp.Query, names: list[str]) -> list[Field]:
     for (name, hint), classes in zip(hints.items(), surveyed.columns, strict=True):
         held = set((classes[0].as_py() or "null").split(",")) - {"null"}
         kind = _kind(held, hint)
-        doubt = _doubt(engine, query, name, hint) if kind is Kind.TEXT and len(held) > 1 else None
-        described.append(Field(name, kind, "BLOB" if kind is Kind.OTHER else kind.upper(), doubt))
+        type_warning = _type_warning(engine, query, name, hint) if kind is Kind.TEXT and len(held) > 1 else None
+        described.append(Field(name, kind, "BLOB" if kind is Kind.OTHER else kind.upper(), type_warning))
     return described
 
 
@@ -107,7 +107,7 @@ def _kind(held: set[str], hint: Kind | None) -> Kind:
     return Kind.FLOAT if "real" in held or hint is Kind.FLOAT else Kind.INTEGER
 
 
-def _doubt(engine: Engine, query: exp.Query, name: str, hint: Kind | None) -> str:
+def _type_warning(engine: Engine, query: exp.Query, name: str, hint: Kind | None) -> str:
     """What to say of a column that holds text among its numbers, or anything else among its dates."""
     dated = hint is not None and hint.is_temporal
     odd = sql(":held NOT IN ('meant', 'null')" if dated else ":held = 'text'", held=_storage(engine, name, hint))
