@@ -1,4 +1,4 @@
-"""Judging a tree on labelled rows. The database sums, and what it sends back does not grow with the rows."""
+"""Metrics on labelled rows. The database aggregates them, so the result's size does not grow with the rows."""
 
 import math
 import sys
@@ -9,161 +9,206 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.analysis.evaluation import Evaluation
-from sqltree.analysis.predict import doubles
-from sqltree.analysis.rows import Rows, plainly_if_possible, scoring
+from sqltree.analysis.metrics import Metrics
+from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
 from sqltree.compiler.compiler import Compiler
 from sqltree.errors import SQLTreeError
 from sqltree.model.fitted import Model
 from sqltree.syntax import Relation, select, sql
 
 CURVE_POINTS = 1000
+"""The most points on the gains and ROC curves, which is enough for a chart. The AUC is exact for any number."""
 MAX_CLASSES = 3000
+"""The confusion matrix is dense, so its memory grows with the square of the number of classes."""
 
-# In these queries y is the truth, and w the weight: NULL for a row that lacks either.
-ERRORS = """
+# In these queries y is the target, y_pred the prediction, and w the weight, which is NULL if the row lacks a target or
+# a weight. `complete` is NULL if some row has no score, which makes `fetch_scores` try again.
+
+# The target is centred on the training mean, so that its variance is not lost to rounding.
+REGRESSION_SUMS = """
     SELECT SUM(w) AS weight, COUNT(*) - COUNT(w) AS left_out,
-        CASE WHEN COUNT(guess) = COUNT(*) THEN 1 END AS complete,
-        SUM(w * (y - guess) * (y - guess)) AS squared, SUM(w * ABS(y - guess)) AS absolute,
-        SUM(w * (y - :mean)) AS drift, SUM(w * (y - :mean) * (y - :mean)) AS spread, MAX(y) - MIN(y) AS width
+        CASE WHEN COUNT(y_pred) = COUNT(*) THEN 1 END AS complete,
+        SUM(w * (y - y_pred) * (y - y_pred)) AS squared_error, SUM(w * ABS(y - y_pred)) AS absolute_error,
+        SUM(w * (y - :mean)) AS centred_sum, SUM(w * (y - :mean) * (y - :mean)) AS centred_squares,
+        MAX(y) - MIN(y) AS y_range
     FROM :scored AS scored
 """
-ALIKE_ROWS = """
-    SELECT y, guess, chance, score, SUM(w) AS weight, COUNT(*) - COUNT(w) AS left_out
-    FROM (SELECT y, w, guess, :chance AS chance, :score AS score FROM :scored AS scored) AS judged
-    GROUP BY y, guess, chance, score
+# p_true is the probability given to the row's true class, and score that of the positive class. A tree gives few
+# distinct probabilities, so the result is small. The two queries after this one read it.
+GROUPED_SCORES = """
+    SELECT y, y_pred, p_true, score, SUM(w) AS weight, COUNT(*) - COUNT(w) AS left_out
+    FROM (SELECT y, w, y_pred, :p_true AS p_true, :score AS score FROM :scored AS scored) AS predictions
+    GROUP BY y, y_pred, p_true, score
 """
-PAIRS = """
-    SELECT y, guess, SUM(weight) AS weight, SUM(left_out) AS left_out,
-        CASE WHEN COUNT(guess + chance + score) = COUNT(*) THEN 1 END AS complete, -SUM(weight * LN(:chance)) AS loss
-    FROM :alike AS alike GROUP BY y, guess LIMIT :most
+CONFUSION_COUNTS = """
+    SELECT y, y_pred, SUM(weight) AS weight, SUM(left_out) AS left_out,
+        CASE WHEN COUNT(y_pred + p_true + score) = COUNT(*) THEN 1 END AS complete,
+        -SUM(weight * LN(:clipped_p_true)) AS loss
+    FROM :grouped AS grouped GROUP BY y, y_pred LIMIT :max_rows
 """
-# A negative row is outranked by the positives of a higher score, and by half of those that tie with it.
+# `concordant` is the numerator of the AUC: the weight of the (positive, negative) pairs in which the positive row has
+# the higher score. A tie counts as half.
 CURVE = """
-    SELECT MIN(score) AS threshold, SUM(weight) AS weight, SUM(hits) AS hits,
-        SUM((weight - hits) * (hits_so_far - hits / 2)) AS outranked
+    SELECT MIN(score) AS threshold, SUM(weight) AS weight, SUM(positives) AS positives,
+        SUM((weight - positives) * (cumulative_positives - positives / 2)) AS concordant
     FROM (
-        SELECT score, weight, hits, SUM(hits) OVER (ORDER BY score DESC) AS hits_so_far,
+        SELECT score, weight, positives, SUM(positives) OVER (ORDER BY score DESC) AS cumulative_positives,
             NTILE(:points) OVER (ORDER BY score DESC) AS point
         FROM (
-            SELECT score, SUM(alike.weight) AS weight, SUM(CASE WHEN y = :positive THEN alike.weight ELSE 0 END) AS hits
-            FROM :alike AS alike WHERE alike.weight > 0 GROUP BY score
+            SELECT score, SUM(grouped.weight) AS weight,
+                SUM(CASE WHEN y = :positive THEN grouped.weight ELSE 0 END) AS positives
+            FROM :grouped AS grouped WHERE grouped.weight > 0 GROUP BY score
         ) AS scores
     ) AS ranked
     GROUP BY point ORDER BY point
 """
 
 
-def evaluate(model: Model, data: object, con: object = None, weight: str | None = None) -> Evaluation:
-    with scoring(model, data, con, labelled=True, scratch=True) as (rows, compiler):
-        return (_of_classes if model.target.classes else _of_numbers)(rows, compiler, weight)
+def evaluate(model: Model, data: object, con: object = None, weight: str | None = None) -> Metrics:
+    """Implements `Tree.evaluate`."""
+    with open_scoring(model, data, con, labelled=True, scratch=True) as (rows, compiler):
+        if model.target.classes:
+            return _evaluate_classification(rows, compiler, weight)
+        return _evaluate_regression(rows, compiler, weight)
 
 
-def _of_numbers(rows: Rows, compiler: Compiler, weight: str | None) -> Evaluation:
-    truth = _truth(rows, compiler.model, weight)
+def _evaluate_regression(rows: ScoringSource, compiler: Compiler, weight: str | None) -> Metrics:
+    target_and_weight = _target_and_weight(rows, compiler.model, weight)
     mean = compiler.dialect.literal(compiler.model.root.estimate[0])
 
     def fetch() -> pa.Table:
-        return rows.engine.fetch(
-            select(ERRORS, scored=compiler.select_named({**truth, "guess": compiler.coded()}), mean=mean)
-        )
+        scored = compiler.select_named({**target_and_weight, "y_pred": compiler.encoded_prediction()})
+        return rows.engine.fetch(select(REGRESSION_SUMS, scored=scored, mean=mean))
 
-    table = plainly_if_possible(compiler, rows, fetch, ["complete"])
-    n, left_out = _size(table, rows)
-    squared, absolute, drift, spread, width = (float(doubles(values)[0]) for values in table.columns[3:])
-    variation = spread - drift * drift / n if width else 0
-    r2 = 1 - squared / variation if variation > 0 else float(not squared)
-    return Evaluation(n, left_out, math.sqrt(spread / n), rmse=math.sqrt(squared / n), mae=absolute / n, r2=r2)
-
-
-def _of_classes(rows: Rows, compiler: Compiler, weight: str | None) -> Evaluation:
-    model, engine, dialect = compiler.model, rows.engine, compiler.dialect
-    truth = _truth(rows, model, weight)
-    least = dialect.greatest([exp.column("chance"), dialect.literal(sys.float_info.epsilon)])  # As scikit-learn clips.
-    stored: list[Relation] = []
-
-    def fetch() -> pa.Table:
-        stored.append(engine.store(Relation(_alike_rows(rows, compiler, truth))))
-        most = (MAX_CLASSES + 2) * len(model.target.classes)
-        return engine.fetch(select(PAIRS, alike=stored[-1].table.copy(), chance=least, most=most))
-
-    pairs = plainly_if_possible(compiler, rows, fetch, ["complete"])
-    n, left_out = _size(pairs, rows)
-    confusion = _confusion(model, rows, pairs)
-    right = pd.Series(np.diag(confusion), confusion.index.rename(None))
-    commonest = max(model.root.counts, key=model.root.counts.__getitem__)
-    evaluation = Evaluation(
+    sums = fetch_scores(compiler, rows, fetch, required=["complete"])
+    n, left_out = _row_totals(sums, rows)
+    squared_error, absolute_error, centred_sum, centred_squares, y_range = (
+        float(to_floats(column)[0]) for column in sums.columns[3:]
+    )
+    # For a constant target, rounding could leave a tiny sum of squares in place of 0.
+    total_squares = centred_squares - centred_sum * centred_sum / n if y_range else 0
+    # As in scikit-learn, a constant target has an R2 of 1 if it is predicted exactly, and otherwise 0.
+    r2 = 1 - squared_error / total_squares if total_squares > 0 else float(squared_error == 0)
+    return Metrics(
         n,
         left_out,
-        baseline=float(confusion.sum(axis=1).to_dict()[commonest] / n),
-        accuracy=float(right.sum() / n),
+        baseline=math.sqrt(centred_squares / n),
+        rmse=math.sqrt(squared_error / n),
+        mae=absolute_error / n,
+        r2=r2,
+    )
+
+
+def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: str | None) -> Metrics:
+    model, engine, dialect = compiler.model, rows.engine, compiler.dialect
+    target_and_weight = _target_and_weight(rows, model, weight)
+    # The log loss clips probabilities as scikit-learn does, so that it stays finite.
+    clipped_p_true = dialect.greatest([exp.column("p_true"), dialect.literal(sys.float_info.epsilon)])
+    max_rows = (MAX_CLASSES + 2) * len(model.target.classes)  # Enough for NULL, and to see one class too many.
+    stored: list[Relation] = []  # The grouped scores of each attempt. The last is the complete one.
+
+    def fetch() -> pa.Table:
+        stored.append(engine.store(Relation(_grouped_scores_query(rows, compiler, target_and_weight))))
+        grouped = stored[-1].table.copy()
+        return engine.fetch(select(CONFUSION_COUNTS, grouped=grouped, clipped_p_true=clipped_p_true, max_rows=max_rows))
+
+    counts = fetch_scores(compiler, rows, fetch, required=["complete"])
+    n, left_out = _row_totals(counts, rows)
+    confusion = _confusion_matrix(model, rows, counts)
+    correct = pd.Series(np.diag(confusion), confusion.index.rename(None))
+    majority_class = max(model.root.counts, key=model.root.counts.__getitem__)
+    metrics = Metrics(
+        n,
+        left_out,
+        baseline=float(confusion.sum(axis=1).to_dict()[majority_class] / n),
+        accuracy=float(correct.sum() / n),
         confusion=confusion,
-        precision=(right / confusion.sum(axis=0).to_numpy()).fillna(0),
-        recall=(right / confusion.sum(axis=1).to_numpy()).fillna(0),
-        log_loss=float(np.nansum(doubles(pairs["loss"])) / n),
+        precision=(correct / confusion.sum(axis=0).to_numpy()).fillna(0),
+        recall=(correct / confusion.sum(axis=1).to_numpy()).fillna(0),
+        log_loss=float(np.nansum(to_floats(counts["loss"])) / n),
     )
     if model.target.positive is None:
-        return evaluation
+        return metrics
     positive = model.target.classes[model.target.positive]
-    curve = select(CURVE, alike=stored[-1].table.copy(), positive=dialect.comparand(positive), points=CURVE_POINTS)
-    return _with_curves(replace(evaluation, positive=positive), engine.fetch(curve))
+    curve = select(CURVE, grouped=stored[-1].table.copy(), positive=dialect.comparand(positive), points=CURVE_POINTS)
+    return _with_curves(replace(metrics, positive=positive), engine.fetch(curve))
 
 
-def _truth(rows: Rows, model: Model, weight: str | None) -> dict[str, exp.Expr]:
-    if (actual := rows.actual(model)) is None:
-        raise _nothing_to_judge(rows)
-    return {"y": actual, "w": sql("CASE WHEN :y IS NOT NULL THEN :w END", y=actual.copy(), w=rows.weight(weight))}
+def _target_and_weight(rows: ScoringSource, model: Model, weight: str | None) -> dict[str, exp.Expr]:
+    """The expressions for the columns `y` and `w`."""
+    target = rows.target(model)
+    if target is None:
+        raise _no_rows_error(rows)
+    return {"y": target, "w": sql("CASE WHEN :y IS NOT NULL THEN :w END", y=target.copy(), w=rows.weight(weight))}
 
 
-def _alike_rows(rows: Rows, compiler: Compiler, truth: dict[str, exp.Expr]) -> exp.Select:
-    """The rows, grouped by truth, label, the `chance` that the truth was given and the positive class's `score`."""
+def _grouped_scores_query(
+    rows: ScoringSource, compiler: Compiler, target_and_weight: dict[str, exp.Expr]
+) -> exp.Select:
+    """`GROUPED_SCORES`, filled in. With two classes only one probability is computed, and the other is 1 minus it:
+
+    CASE WHEN y = 'no' THEN 1 - p1 WHEN y = 'yes' THEN p1 ELSE 0 END AS p_true, p1 AS score
+    """
     target = compiler.model.target
-    places = range(len(target.classes))
-    needed = [target.positive or 0] if len(places) == 2 else places
-    shares = [exp.column(f"p{place}") if place in needed else 1 - exp.column(f"p{1 - place}") for place in places]
+    positive = target.positive or 0
+    indices = range(len(target.classes))
+    computed = [positive] if len(indices) == 2 else indices
+    probabilities = [exp.column(f"p{k}") if k in computed else 1 - exp.column(f"p{1 - k}") for k in indices]
     whens = [
-        exp.If(this=exp.column("y").eq(compiler.dialect.comparand(label)), true=share)
-        for label, share in zip(target.classes, shares, strict=True)
+        exp.If(this=exp.column("y").eq(compiler.dialect.comparand(label)), true=probability)
+        for label, probability in zip(target.classes, probabilities, strict=True)
     ]
-    compiler.expect(scores=1 + len(needed))
-    scored = compiler.select_named(
-        {**truth, "guess": compiler.coded(), **{f"p{k}": compiler.estimate(k) for k in needed}}
-    )
-    chance = exp.Case(ifs=whens, default=exp.Literal.number(0))
-    return select(ALIKE_ROWS, scored=scored, chance=chance, score=shares[target.positive or 0])
+    p_true = exp.Case(ifs=whens, default=exp.Literal.number(0))
+
+    compiler.set_score_count(1 + len(computed))
+    columns = {**target_and_weight, "y_pred": compiler.encoded_prediction()}
+    columns |= {f"p{k}": compiler.estimate(k) for k in computed}
+    return select(GROUPED_SCORES, scored=compiler.select_named(columns), p_true=p_true, score=probabilities[positive])
 
 
-def _size(sums: pa.Table, rows: Rows) -> tuple[float, int]:
-    """The weight of the rows that can be judged, and the number that cannot."""
-    if not (n := float(np.nansum(doubles(sums["weight"])))):
-        raise _nothing_to_judge(rows)
-    return n, int(doubles(sums["left_out"]).sum())
+def _row_totals(sums: pa.Table, rows: ScoringSource) -> tuple[float, int]:
+    """The total weight of the rows that were evaluated, and the number of rows left out."""
+    n = float(np.nansum(to_floats(sums["weight"])))
+    if not n:
+        raise _no_rows_error(rows)
+    return n, int(to_floats(sums["left_out"]).sum())
 
 
-def _nothing_to_judge(rows: Rows) -> SQLTreeError:
+def _no_rows_error(rows: ScoringSource) -> SQLTreeError:
     return SQLTreeError(f"There is nothing to evaluate: no row of {rows.source.name} has a target and a weight.")
 
 
-def _confusion(model: Model, rows: Rows, pairs: pa.Table) -> pd.DataFrame:
-    """A square table over the tree's classes, and after them any others that the rows hold."""
-    pairs = pairs.filter(doubles(pairs["weight"]) > 0)
-    actual = rows.labels(pairs["y"], model)
+def _confusion_matrix(model: Model, rows: ScoringSource, counts: pa.Table) -> pd.DataFrame:
+    """The result of `CONFUSION_COUNTS` as a square matrix. Classes unseen in training come after the tree's own."""
+    counts = counts.filter(to_floats(counts["weight"]) > 0)
+    actual = rows.to_labels(counts["y"], model)
     classes = [*model.target.classes, *sorted(set(actual).difference(model.target.classes))]
-    places = {label: place for place, label in enumerate(classes)}
     if len(classes) > MAX_CLASSES:
         raise SQLTreeError(f"The target {model.target.name} has too many values in {rows.source.name} to be classes.")
+    class_indices = {label: index for index, label in enumerate(classes)}
+    actual_indices = [class_indices[label] for label in actual]
     weights = np.zeros((len(classes), len(classes)))
-    np.add.at(weights, ([places[label] for label in actual], pairs["guess"].to_numpy()), doubles(pairs["weight"]))
+    np.add.at(weights, (actual_indices, counts["y_pred"].to_numpy()), to_floats(counts["weight"]))
     return pd.DataFrame(weights, pd.Index(classes, name="actual"), pd.Index(classes, name="predicted"))
 
 
-def _with_curves(evaluation: Evaluation, curve: pa.Table) -> Evaluation:
-    threshold, weight, hits, outranked = map(doubles, curve.columns)
-    misses = (weight - hits).cumsum()
-    weight, hits = weight.cumsum(), hits.cumsum()
-    with np.errstate(invalid="ignore", divide="ignore"):
-        auc = float(outranked.sum() / (hits[-1] * misses[-1]))
-        reached, found, rate = weight / weight[-1], hits / hits[-1], hits / weight
-        gains = {"share_of_rows": reached, "share_of_positives": found, "rate": rate, "lift": rate / rate[-1]}
-        roc = {"fpr": [0, *misses / misses[-1]], "tpr": [0, *found]}
-    return replace(evaluation, auc=auc, gains=pd.DataFrame({"threshold": threshold, **gains}), roc=pd.DataFrame(roc))
+def _with_curves(metrics: Metrics, curve: pa.Table) -> Metrics:
+    """The metrics with the AUC, gains and ROC curve filled in from the result of `CURVE`."""
+    threshold, weight, positives, concordant = map(to_floats, curve.columns)  # Each is (n_points,).
+    selected = weight.cumsum()
+    true_positives = positives.cumsum()
+    false_positives = (weight - positives).cumsum()
+    with np.errstate(invalid="ignore", divide="ignore"):  # Rows of only one class give NaN.
+        auc = float(concordant.sum() / (true_positives[-1] * false_positives[-1]))
+        tpr = true_positives / true_positives[-1]
+        fpr = false_positives / false_positives[-1]
+        rate = true_positives / selected
+        gains = {
+            "threshold": threshold,
+            "share_of_rows": selected / selected[-1],
+            "share_of_positives": tpr,
+            "rate": rate,
+            "lift": rate / rate[-1],
+        }
+    roc = {"fpr": [0, *fpr], "tpr": [0, *tpr]}
+    return replace(metrics, auc=auc, gains=pd.DataFrame(gains), roc=pd.DataFrame(roc))

@@ -1,4 +1,7 @@
-"""Rates and means, with 95% intervals and a test of whether they have moved. Where there are no rows they are NaN."""
+"""Proportions and means, with 95% confidence intervals and two-sample tests.
+
+All operations are elementwise, on arrays that broadcast together. Where there are no rows, the value is NaN.
+"""
 
 from typing import NamedTuple, Self, TypeVar
 
@@ -7,48 +10,60 @@ from scipy.special import ndtri, stdtrit
 
 from sqltree.arrays import Floats, Mask
 
-UPPER = 0.975
-FALSE_ALARMS = 0.001
-"""How often a figure that has not moved is said to have. It is small because a table holds hundreds of them."""
+UPPER_QUANTILE = 0.975
+"""The upper end of a two-sided 95% interval."""
+SIGNIFICANCE_LEVEL = 0.001
+"""The level of the two-sided tests. It is small because one table of segments has hundreds of tests."""
 
 
 class Rate(NamedTuple):
-    hits: Floats
+    """The proportion `successes / n`."""
+
+    successes: Floats
     n: Floats
 
     @property
     def value(self) -> Floats:
-        return self.hits / self.n
+        return self.successes / self.n
 
     def interval(self) -> tuple[Floats, Floats]:
-        """Wilson's, which stays sound at 0 and 1."""
-        z = ndtri(UPPER)
-        middle, reach = self.hits + z * z / 2, z * np.sqrt(self.hits * (1 - self.value) + z * z / 4)
-        return (middle - reach).clip(0) / (self.n + z * z), np.minimum((middle + reach) / (self.n + z * z), 1)
+        """Wilson's score interval, which is valid even for a rate of 0 or 1."""
+        z = ndtri(UPPER_QUANTILE)
+        centre = self.successes + z * z / 2
+        half_width = z * np.sqrt(self.successes * (1 - self.value) + z * z / 4)
+        denominator = self.n + z * z
+        return (centre - half_width).clip(0) / denominator, np.minimum((centre + half_width) / denominator, 1)
 
     def differs_from(self, other: Self) -> Mask:
-        """The z test of two proportions, with Yates's correction for small counts."""
-        pooled, scale = (self.hits + other.hits) / (self.n + other.n), 1 / self.n + 1 / other.n
-        gap = np.abs(self.value - other.value) - scale / 2
-        return np.asarray(gap > -ndtri(FALSE_ALARMS / 2) * np.sqrt(pooled * (1 - pooled) * scale))
+        """Whether the z test of two proportions, with Yates's continuity correction, is significant."""
+        pooled = (self.successes + other.successes) / (self.n + other.n)
+        inverse_sizes = 1 / self.n + 1 / other.n
+        standard_error = np.sqrt(pooled * (1 - pooled) * inverse_sizes)
+        corrected_difference = np.abs(self.value - other.value) - inverse_sizes / 2
+        critical_value = -ndtri(SIGNIFICANCE_LEVEL / 2)
+        return np.asarray(corrected_difference > critical_value * standard_error)
 
 
 class Mean(NamedTuple):
+    """The mean of `n` values, with their sum of squared errors about it."""
+
     value: Floats
     n: Floats
     sse: Floats
 
     def interval(self) -> tuple[Floats, Floats]:
-        """Student's."""
-        reach = stdtrit(self.n - 1, UPPER) * np.sqrt(self.sse / (self.n - 1) / self.n)
-        return self.value - reach, self.value + reach
+        """Student's t interval."""
+        half_width = stdtrit(self.n - 1, UPPER_QUANTILE) * np.sqrt(self.sse / (self.n - 1) / self.n)
+        return self.value - half_width, self.value + half_width
 
     def differs_from(self, other: Self) -> Mask:
-        """The t test of two means."""
-        freedom = self.n + other.n - 2
-        error = np.sqrt((self.sse + other.sse) / freedom * (1 / self.n + 1 / other.n))
-        agree = np.isclose(self.value, other.value, rtol=1e-9, atol=1e-9 * np.nanmax(np.abs(other.value)))
-        return np.asarray(~agree & (np.abs(self.value - other.value) > -stdtrit(freedom, FALSE_ALARMS / 2) * error))
+        """Whether the t test of two means, with pooled variance, is significant."""
+        degrees_of_freedom = self.n + other.n - 2
+        standard_error = np.sqrt((self.sse + other.sse) / degrees_of_freedom * (1 / self.n + 1 / other.n))
+        critical_value = -stdtrit(degrees_of_freedom, SIGNIFICANCE_LEVEL / 2)
+        # With no variance, even a rounding error would be significant.
+        is_equal = np.isclose(self.value, other.value, rtol=1e-9, atol=1e-9 * np.nanmax(np.abs(other.value)))
+        return np.asarray(~is_equal & (np.abs(self.value - other.value) > critical_value * standard_error))
 
 
-Figure = TypeVar("Figure", Rate, Mean)
+Statistic = TypeVar("Statistic", Rate, Mean)

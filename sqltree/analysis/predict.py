@@ -1,4 +1,4 @@
-"""Running the scoring SQL, into Python or into a table."""
+"""Runs the scoring SQL, and returns the result to Python or writes it to a table."""
 
 from collections.abc import Mapping
 
@@ -7,10 +7,9 @@ import pandas as pd
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.analysis.rows import Rows, plainly_if_possible, scoring
-from sqltree.arrays import Floats
+from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
 from sqltree.compiler.compiler import Compiler
-from sqltree.compiler.export import scored_rows
+from sqltree.compiler.export import scoring_query
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Names, listed
 from sqltree.model.fitted import Model
@@ -18,27 +17,32 @@ from sqltree.sources.references import table_named
 
 
 def predict(model: Model, data: object, con: object = None) -> "pd.Series":
-    with scoring(model, data, con) as (rows, compiler):
-        table = plainly_if_possible(
-            compiler, rows, lambda: rows.engine.fetch(compiler.select_named({"y": compiler.coded()})), ["y"]
-        )
-    return pd.Series(decoded(model, table["y"]), index=rows.source.index, name="prediction")
+    """Implements `Tree.predict`."""
+    with open_scoring(model, data, con) as (rows, compiler):
+
+        def fetch() -> pa.Table:
+            return rows.engine.fetch(compiler.select_named({"y_pred": compiler.encoded_prediction()}))
+
+        table = fetch_scores(compiler, rows, fetch, required=["y_pred"])
+    return pd.Series(decode_predictions(model, table["y_pred"]), index=rows.source.index, name="prediction")
 
 
 def predict_proba(model: Model, data: object, con: object = None) -> pd.DataFrame:
-    if not (classes := model.target.classes):
+    """Implements `Tree.predict_proba`."""
+    classes = model.target.classes
+    if not classes:
         raise SQLTreeError("predict_proba needs classes, but this is a regression tree. Use predict.")
-    names = [f"p{place}" for place in range(len(classes))]
-    with scoring(model, data, con) as (rows, compiler):
-        compiler.expect(scores=len(names))
+    names = [f"p{index}" for index in range(len(classes))]
+    with open_scoring(model, data, con) as (rows, compiler):
+        compiler.set_score_count(len(names))
 
         def fetch() -> pa.Table:
-            return rows.engine.fetch(
-                compiler.select_named({name: compiler.estimate(place) for place, name in enumerate(names)})
-            )
+            columns = {name: compiler.estimate(index) for index, name in enumerate(names)}
+            return rows.engine.fetch(compiler.select_named(columns))
 
-        table = plainly_if_possible(compiler, rows, fetch, names)
-    return pd.DataFrame(np.column_stack([*map(doubles, table.columns)]), rows.source.index, pd.Index(classes))
+        table = fetch_scores(compiler, rows, fetch, required=names)
+    probabilities = np.column_stack([to_floats(column) for column in table.columns])
+    return pd.DataFrame(probabilities, index=rows.source.index, columns=pd.Index(classes))
 
 
 def predict_into(
@@ -52,25 +56,28 @@ def predict_into(
     rename: Mapping[str, str] | None = None,
     replace: bool = False,
 ) -> None:
-    with scoring(model, data, con, writes=True) as (rows, compiler):
-        query = scores_query(rows, compiler, keep, proba, leaf, rename)
+    """Implements `Tree.predict_into`."""
+    with open_scoring(model, data, con, writes=True) as (rows, compiler):
+        query = checked_scoring_query(rows, compiler, keep, proba, leaf, rename)
         rows.engine.write_table(table_named(table, rows.engine.dialect.name), query, replace)
 
 
-def scores_query(
-    rows: Rows, compiler: Compiler, keep: Names, proba: bool, leaf: bool, rename: Mapping[str, str] | None = None
+def checked_scoring_query(
+    rows: ScoringSource,
+    compiler: Compiler,
+    keep: Names,
+    proba: bool,
+    leaf: bool,
+    rename: Mapping[str, str] | None = None,
 ) -> exp.Select:
-    """The query of `to_sql`, for rows whose columns are known."""
+    """`scoring_query`, with `keep` and the added names checked against the columns that the rows really have."""
     kept = None if keep is None else [rows.source.column(name).name for name in listed(keep)]
-    return scored_rows(compiler, rows.source.fields, kept, proba, leaf, rename)
+    return scoring_query(compiler, rows.source.fields, kept, proba, leaf, rename)
 
 
-def decoded(model: Model, coded: pa.ChunkedArray) -> "pd.Index":
-    """What `Compiler.coded` gave, as labels of the target's own type or as numbers."""
+def decode_predictions(model: Model, encoded: pa.ChunkedArray) -> "pd.Index":
+    """Fetched values of `Compiler.encoded_prediction`, as labels of the target's own type or as numbers."""
     classes = model.target.classes
-    return pd.Index(classes).take(coded.cast(pa.int64()).to_numpy()) if classes else pd.Index(doubles(coded))
-
-
-def doubles(values: pa.ChunkedArray) -> Floats:
-    """A fetched column of numbers, with NaN for NULL."""
-    return np.array(values.cast(pa.float64(), safe=False).to_numpy())
+    if not classes:
+        return pd.Index(to_floats(encoded))
+    return pd.Index(classes).take(encoded.cast(pa.int64()).to_numpy())

@@ -1,4 +1,4 @@
-"""Whether the tree still holds: each leaf's share of the rows and its rate, in training and now."""
+"""Drift monitoring: each leaf's share of the rows and its rate or mean, in training and in new data."""
 
 from collections import defaultdict
 from typing import Any
@@ -9,64 +9,68 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.analysis import intervals
-from sqltree.analysis.predict import doubles
-from sqltree.analysis.rows import Rows, plainly_if_possible, scoring
+from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
 from sqltree.arrays import Floats
 from sqltree.compiler.compiler import Compiler
-from sqltree.compiler.paths import rule_words
-from sqltree.compiler.routes import read_route
+from sqltree.compiler.decision_path import decode_path
+from sqltree.compiler.rules import rule_descriptions
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Role
 from sqltree.model.fitted import Model
 from sqltree.sources.roles import columns_in
 from sqltree.syntax import select, sql, verbatim
 
-MAX_LINES = 2_000_000
+MAX_SEGMENTS = 2_000_000
+"""The most rows to fetch or return, so that a `by` with very many values cannot exhaust memory."""
 
-# A class target comes as `label`, with y = 1. A number comes as y, less the training mean so that it sums well.
+# A period is one value of `by`. For classification, `label` is the target and y is 1. For regression, `label` is NULL
+# and y is the target minus the training mean, so that its variance is not lost to rounding. y is NULL in a row with
+# no target.
 SUMS = """
-    SELECT period, route, label, SUM(w) AS weight, SUM(CASE WHEN y IS NOT NULL THEN w END) AS labelled,
-        SUM(w * y) AS total, SUM(w * y * y) AS squares
-    FROM :scored AS scored GROUP BY period, route, label LIMIT :most
+    SELECT period, decision_path, label, SUM(w) AS weight, SUM(CASE WHEN y IS NOT NULL THEN w END) AS labelled_weight,
+        SUM(w * y) AS y_sum, SUM(w * y * y) AS y_squares
+    FROM :scored AS scored GROUP BY period, decision_path, label LIMIT :max_rows
 """
 
 
 def segments(
     model: Model, data: object, con: object = None, by: str | None = None, weight: str | None = None
 ) -> pd.DataFrame:
-    with scoring(model, data, con, labelled=True) as (rows, compiler):
-        period, period_kind = _period(rows, by)
-        actual = rows.actual(model) if _has_target(model, rows) else None
-        columns = {"period": period, "w": rows.weight(weight), **_outcome(compiler, actual)}
+    """Implements `Tree.segments`."""
+    with open_scoring(model, data, con, labelled=True) as (rows, compiler):
+        period, period_kind = _period_expression(rows, by)
+        target = rows.target(model) if _has_target(model, rows) else None
+        columns = {"period": period, "w": rows.weight(weight), **_target_columns(compiler, target)}
 
         def fetch() -> pa.Table:
-            scored = compiler.select_named({**columns, "route": compiler.route()})
-            return rows.engine.fetch(select(SUMS, scored=scored, most=MAX_LINES + 1))
+            scored = compiler.select_named({**columns, "decision_path": compiler.decision_path()})
+            return rows.engine.fetch(select(SUMS, scored=scored, max_rows=MAX_SEGMENTS + 1))
 
-        sums = plainly_if_possible(compiler, rows, fetch, ["route"])
-        periods = rows.values(sums["period"], period_kind)
-        labels = rows.labels(sums["label"], model)
+        sums = fetch_scores(compiler, rows, fetch, required=["decision_path"])
+        periods = rows.to_values(sums["period"], period_kind)
+        labels = rows.to_labels(sums["label"], model)
 
     if not len(sums):
         raise SQLTreeError(f"There are no rows in {rows.source.name}.")
-    if max(len(sums), len(set(periods)) * len(model.leaves)) > MAX_LINES:
-        raise SQLTreeError(f"That is over {MAX_LINES:,} segments. Give by fewer values, or prune the tree.")
-    tallies = _tally(compiler, sums, periods, labels)
-    order = sorted(tallies, key=lambda period: (period is None, period))
-    whole, shared = np.stack([tallies[period] for period in order], axis=1)
-    frame = _compare(model, whole, shared, labelled=actual is not None)
+    if max(len(sums), len(set(periods)) * len(model.leaves)) > MAX_SEGMENTS:
+        raise SQLTreeError(f"That is over {MAX_SEGMENTS:,} segments. Give by fewer values, or prune the tree.")
+    leaf_sums = _sums_by_leaf(compiler, sums, periods, labels)
+    sorted_periods = sorted(leaf_sums, key=lambda period: (period is None, period))
+    whole, fractional = np.stack([leaf_sums[period] for period in sorted_periods], axis=1)
+    frame = _compare_with_training(model, whole, fractional, labelled=target is not None)
     if by is not None:
-        frame.insert(0, "by" if by in frame.columns else by, pd.Index(order).repeat(len(model.leaves)))
+        frame.insert(0, "by" if by in frame.columns else by, pd.Index(sorted_periods).repeat(len(model.leaves)))
     return frame
 
 
-def _period(rows: Rows, by: str | None) -> tuple[exp.Expr, Kind]:
+def _period_expression(rows: ScoringSource, by: str | None) -> tuple[exp.Expr, Kind]:
+    """The expression to group by, and its kind: a column, the user's SQL or, without `by`, the constant 0."""
     if by is None:
         return exp.Literal.number(0), Kind.INTEGER
     if by in rows.source.fields or by.isidentifier():
         period, kind = rows.column(by), rows.source.column(by).kind
     else:
-        columns_in(by, rows.source, rows.engine.dialect.name, "by")
+        columns_in(by, rows.source, rows.engine.dialect.name, "by")  # Raises unless `by` is one valid expression.
         period = verbatim(by)
         kind = rows.engine.describe(rows.select({"period": period.copy()}))[0].kind
     if kind is Kind.OTHER:
@@ -74,61 +78,78 @@ def _period(rows: Rows, by: str | None) -> tuple[exp.Expr, Kind]:
     return rows.engine.dialect.value(period, kind), kind
 
 
-def _has_target(model: Model, rows: Rows) -> bool:
+def _has_target(model: Model, rows: ScoringSource) -> bool:
+    """Whether the rows have the target column or, for a target expression, all the columns that it reads."""
     inputs = {column.name for column in model.columns if column.role is Role.TARGET}
     return model.target.name in rows.source.fields or (model.target.is_expression and inputs <= set(rows.source.fields))
 
 
-def _outcome(compiler: Compiler, actual: exp.Expr | None) -> dict[str, exp.Expr]:
-    nothing = compiler.dialect.cast(exp.Null(), Kind.FLOAT)
-    if actual is None:
-        return {"label": nothing, "y": nothing.copy()}
+def _target_columns(compiler: Compiler, target: exp.Expr | None) -> dict[str, exp.Expr]:
+    """The expressions for the columns `label` and `y` that `SUMS` reads."""
+    null = compiler.dialect.cast(exp.Null(), Kind.FLOAT)
+    if target is None:
+        return {"label": null, "y": null.copy()}
     if compiler.model.target.classes:
-        return {"label": actual, "y": sql("CASE WHEN :label IS NOT NULL THEN 1 END", label=actual.copy())}
+        return {"label": target, "y": sql("CASE WHEN :label IS NOT NULL THEN 1 END", label=target.copy())}
     mean = compiler.dialect.literal(compiler.model.root.estimate[0])
-    return {"label": nothing, "y": sql(":y - :mean", y=actual, mean=mean)}
+    return {"label": null, "y": sql(":y - :mean", y=target, mean=mean)}
 
 
-def _tally(compiler: Compiler, sums: pa.Table, periods: list[Any], labels: list[Any]) -> dict[Any, Floats]:
-    """For each period, the four sums of each leaf, twice: with every row in its one leaf, and with rows shared out."""
-    model, outline = compiler.model, compiler.outline
-    subjects = [model.target.classes[place] if model.target.classes else None for place in _subjects(model)]
-    routes = {text: read_route(text, model, outline) for text in sums["route"].unique().to_pylist()}
-    figures = np.nan_to_num(np.column_stack([*map(doubles, sums.columns[3:])]))
-    tallies: dict[Any, Floats] = defaultdict(lambda: np.zeros((2, len(model.leaves), 4)))
-    for period, text, label, line in zip(periods, sums["route"].to_pylist(), labels, figures, strict=True):
-        route, missed = routes[text], line * [1, 1, 0, 0]
-        for tally, parts in zip(tallies[period], ({route.leaf: 1.0}, route.parts), strict=True):
-            for leaf, part in parts.items():
-                place = outline.leaves[leaf.id][0]
-                tally[place] += part * (line if label == subjects[place] else missed)
-    return tallies
+def _sums_by_leaf(compiler: Compiler, sums: pa.Table, periods: list[Any], labels: list[Any]) -> dict[Any, Floats]:
+    """Add up the result of `SUMS` by leaf. `periods` and `labels` are those two columns as Python values.
+
+    Returns:
+        For each period, a (2, n_leaves, 4) array. Index 0 puts each row wholly in one leaf, and index 1 divides
+        fractional rows among their leaves. The last axis is `weight`, `labelled_weight`, `y_sum` and `y_squares`. For
+        classification, `y_sum` is the weight of the class that the leaf's rate refers to.
+    """
+    model, tree_index = compiler.model, compiler.tree_index
+    rate_classes = [model.target.classes[index] if model.target.classes else None for index in _subjects(model)]
+    paths = {text: decode_path(text, model, tree_index) for text in sums["decision_path"].unique().to_pylist()}
+    statistics = np.nan_to_num(np.column_stack([to_floats(column) for column in sums.columns[3:]]))
+    leaf_sums: dict[Any, Floats] = defaultdict(lambda: np.zeros((2, len(model.leaves), 4)))
+    for period, text, label, row in zip(periods, sums["decision_path"].to_pylist(), labels, statistics, strict=True):
+        path = paths[text]
+        weights_only = row * [1, 1, 0, 0]
+        for totals, fractions in zip(leaf_sums[period], ({path.leaf: 1.0}, path.fractions), strict=True):
+            for leaf, fraction in fractions.items():
+                index = tree_index.leaf_index(leaf)
+                totals[index] += fraction * (row if label == rate_classes[index] else weights_only)
+    return leaf_sums
 
 
 def _subjects(model: Model) -> list[int]:
-    """For each leaf, the place of the class that its rate speaks of: the positive one, or else its own label."""
+    """For each leaf, the index of the class that its rate refers to: the positive class, else the leaf's prediction."""
     target = model.target
     if target.classes and target.positive is None:
         return [target.classes.index(leaf.prediction) for leaf in model.leaves]
     return [target.positive or 0] * len(model.leaves)
 
 
-def _compare(model: Model, whole: Floats, shared: Floats, labelled: bool) -> pd.DataFrame:
-    """The result, from sums indexed by period, leaf and figure.
+def _compare_with_training(model: Model, whole: Floats, fractional: Floats, labelled: bool) -> pd.DataFrame:
+    """The result of `segments`, with a row for each period and leaf.
 
-    The figures shown put each row in one leaf. The flags compare the rows as shared out, as the training rows were.
+    Args:
+        whole: (n_periods, n_leaves, 4) sums with each row in one leaf. The reported statistics come from these.
+        fractional: The same with fractional rows divided. The tests use these, since training divided its rows too.
     """
-    words, sizes = rule_words(model), np.array([leaf.n for leaf in model.leaves])
+    rules = rule_descriptions(model)
+    sizes = np.array([leaf.n for leaf in model.leaves])
     columns: dict[str, Any] = {
         "leaf": np.array([leaf.id for leaf in model.leaves]),
-        "rule": np.array([words[leaf.id] for leaf in model.leaves], dtype=object),
+        "rule": np.array([rules[leaf.id] for leaf in model.leaves], dtype=object),
         "n": whole[..., 0],
     }
-    with np.errstate(invalid="ignore", divide="ignore"):
-        shares = (intervals.Rate(sums[..., 0], sums[..., 0].sum(axis=1, keepdims=True)) for sums in (whole, shared))
-        columns |= _side_by_side("share", intervals.Rate(sizes, np.array(model.root.n)), *shares)
+
+    def share(sums: Floats) -> intervals.Rate:
+        weights = sums[..., 0]
+        return intervals.Rate(weights, weights.sum(axis=1, keepdims=True))
+
+    with np.errstate(invalid="ignore", divide="ignore"):  # An empty leaf gives NaN.
+        training_share = intervals.Rate(sizes, np.array(model.root.n))
+        columns |= _side_by_side("share", training_share, share(whole), share(fractional))
         if labelled:
-            columns |= _outcomes(model, sizes, whole, shared)
+            columns |= _outcomes(model, sizes, whole, fractional)
     columns["moved"] = np.any([flags for name, flags in columns.items() if name.endswith("_moved")], axis=0)
     return pd.DataFrame({name: np.broadcast_to(values, whole.shape[:2]).ravel() for name, values in columns.items()})
 
@@ -149,13 +170,14 @@ def _outcomes(model: Model, sizes: Floats, whole: Floats, shared: Floats) -> dic
 
 
 def _side_by_side(
-    name: str, trained: intervals.Figure, whole: intervals.Figure, shared: intervals.Figure
+    name: str, training: intervals.Statistic, whole: intervals.Statistic, fractional: intervals.Statistic
 ) -> dict[str, Any]:
+    """The five columns for one statistic: its training value, its new value and interval, and whether it moved."""
     low, high = whole.interval()
     return {
-        f"train_{name}": trained.value,
+        f"train_{name}": training.value,
         name: whole.value,
         f"{name}_low": low,
         f"{name}_high": high,
-        f"{name}_moved": shared.differs_from(trained),
+        f"{name}_moved": fractional.differs_from(training),
     }

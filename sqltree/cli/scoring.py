@@ -9,14 +9,15 @@ import sqltree
 from sqltree.cli.options import columns, db, given, repeatable, split, verbose, weight
 
 
-def _renames(texts: Sequence[str]) -> dict[str, str]:
+def _parse_renames(texts: Sequence[str]) -> dict[str, str]:
+    """Parse the values of `--rename`, each of the form `OLD=NEW,OLD=NEW`."""
     return dict(item.split("=", 1) for text in texts for item in split(text))
 
 
 keep = columns("--keep", "The columns of DATA to pass through. Default: all.")
 proba = click.option("--proba", is_flag=True, help="Add each class's probability.")
 leaf = click.option("--leaf", is_flag=True, help="Give the id of each row's leaf.")
-rename = repeatable("--rename", "OLD=NEW", _renames, "Rename an added column, such as prediction.")
+rename = repeatable("--rename", "OLD=NEW", _parse_renames, "Rename an added column, such as prediction.")
 
 
 @click.command()
@@ -70,12 +71,12 @@ def predict(
         tree.predict_into(into, data, con=con, replace=replace, **given(options))
         return
 
-    from sqltree.analysis.predict import scores_query
-    from sqltree.analysis.rows import scoring
+    from sqltree.analysis.predict import checked_scoring_query
+    from sqltree.analysis.scoring import open_scoring
     from sqltree.cli.output import write_rows
 
-    with scoring(tree.model, data, con) as (rows, compiler):
-        write_rows(rows.engine.batches(scores_query(rows, compiler, **options)), output)
+    with open_scoring(tree.model, data, con) as (rows, compiler):
+        write_rows(rows.engine.batches(checked_scoring_query(rows, compiler, **options)), output)
 
 
 @click.command()

@@ -7,11 +7,11 @@ import numpy as np
 from sqlglot import exp
 
 from sqltree.arrays import Floats, Mask
-from sqltree.compiler.outline import Fork, Outline
-from sqltree.compiler.plain import PlainCase
-from sqltree.compiler.predicates import Predicates
-from sqltree.compiler.routes import write_route
-from sqltree.compiler.weighted import SharedSum, WeightedSum
+from sqltree.compiler.decision_path import encode_fractional_path
+from sqltree.compiler.plain_case import PlainCaseBuilder
+from sqltree.compiler.predicates import PredicateBuilder
+from sqltree.compiler.tree_index import BinarySplit, TreeIndex
+from sqltree.compiler.weighted_sum import WeightColumnSumBuilder, WeightedSumBuilder
 from sqltree.dialects import Dialect
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, Value, show
@@ -19,161 +19,237 @@ from sqltree.model.fitted import Model
 from sqltree.model.target import TIE
 from sqltree.syntax import alias, select, sql
 
-SOURCE = "source"
-PLACE = "sqltree_leaf"
-MOST_REPEATED = 1000
-"""Past this many leaves times scores, a whole query finds the place of a row's leaf once, in a subquery."""
-MOST_INLINE = 5000
-"""Past this many leaves times classes, a whole query computes the weight of each branch once, in a subquery."""
+SOURCE_ALIAS = "source"
+"""The alias of the table to score. Columns are qualified, so that none is confused with an alias in the query."""
+LEAF_NUMBER_COLUMN = "sqltree_leaf"
+"""The subquery's column for a row's leaf index plus 1. The prefix keeps it apart from the user's columns."""
+MAX_REPEATED_LEAVES = 1000
+"""Each score repeats the plain CASE. Past this many leaves times scores, a subquery finds the leaf once instead."""
+MAX_INLINE_WEIGHTS = 5000
+"""Each class repeats the branch weights. Past this many leaves times classes, a subquery computes them once instead."""
 
 
 class Compiler:
-    """Each expression is `COALESCE(plain CASE, weighted form)`, or the plain CASE alone where no row can mix."""
+    """Compiles one tree for one dialect.
+
+    A score is `COALESCE(<plain CASE>, <weighted sum>)`. The plain CASE gives NULL for a fractional row, which then gets
+    the weighted sum. If no row can be fractional, the score is the plain CASE alone.
+
+    Args:
+        table: The rows to score. With a table, the expressions may refer to a subquery's columns, so they must go into
+            `select`. Without one, each expression stands alone.
+        source_kinds: As in `PredicateBuilder`.
+    """
 
     def __init__(
         self,
         model: Model,
         dialect: Dialect,
         table: exp.Expr | None = None,
-        found: Mapping[str, Kind | None] | None = None,
+        source_kinds: Mapping[str, Kind | None] | None = None,
     ) -> None:
-        """With a `table` the expressions are for `select`; without, each stands alone. `Predicates` takes `found`."""
-        self.model, self.dialect, self.outline = model, dialect, Outline(model)
-        self.test = Predicates(model, dialect, SOURCE if table else None, found)
-        self._mixed = np.ones(len(model.leaves), dtype=bool)
+        self.model = model
+        self.dialect = dialect
+        self.tree_index = TreeIndex(model)
+        self._predicates = PredicateBuilder(model, dialect, SOURCE_ALIAS if table else None, source_kinds)
         self._table = table
-        self._shared: dict[str, exp.Expr] = {}
-        self._by_place = False
+        self._summed_leaves = np.ones(len(model.leaves), dtype=bool)
+        self._subquery_columns: dict[str, exp.Expr] = {}
+        self._use_leaf_lookup = False
 
     def select(self, columns: Sequence[exp.Expr], star: bool = False) -> exp.Select:
-        """A query of these columns from the table, after all of the table's own if `star`."""
+        """A query of these columns from the table. With `star`, the table's own columns come first.
+
+        If the expressions built so far need a subquery, it is added:
+
+            SELECT * EXCLUDE (sqltree_leaf), LIST_EXTRACT(['yes', 'no', 'yes'], sqltree_leaf) AS "prediction", ...
+            FROM (SELECT *, CASE ... END AS sqltree_leaf FROM "customers" AS source) AS source
+        """
         assert self._table
         rows = self._table.copy()
-        if self._shared:
-            named = [alias(value.copy(), name) for name, value in self._shared.items()]
-            rows = select("SELECT *, :named FROM :rows AS source", named=named, rows=rows)
-        own = [exp.Star(except_=[*map(exp.column, self._shared)])] if star else []
-        return select("SELECT :columns FROM :rows AS source", columns=[*own, *columns], rows=rows)
+        if self._subquery_columns:
+            computed = [alias(value.copy(), name) for name, value in self._subquery_columns.items()]
+            rows = select("SELECT *, :computed FROM :rows AS source", computed=computed, rows=rows)
+        if star:
+            columns = [exp.Star(except_=[exp.column(name) for name in self._subquery_columns]), *columns]
+        return select("SELECT :columns FROM :rows AS source", columns=columns, rows=rows)
 
     def select_named(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
+        """`select`, with each expression aliased by its key."""
         return self.select([alias(value, name) for name, value in columns.items()])
 
-    def mix_among(self, leaves: Mask) -> None:
-        """From here on, the weighted form holds only these leaves. A row that needs others gets NULL."""
-        self._mixed, self._shared = leaves, {}
+    def limit_weighted_sum(self, leaves: Mask) -> None:
+        """Put only these leaves into later weighted sums. A fractional row that needs other leaves gets NULL.
 
-    def expect(self, scores: int) -> None:
-        """Say how many scores each query will hold. Where they are many, it finds each row's leaf only once."""
-        self._by_place = self.dialect.picks_at_once and scores > 1 and scores * len(self.model.leaves) > MOST_REPEATED
+        Args:
+            leaves: (n_leaves,) Whole subtrees. If all are false, later scores are the plain CASE alone.
+        """
+        self._summed_leaves = leaves
+        self._subquery_columns = {}
+
+    def set_score_count(self, n_scores: int) -> None:
+        """Say how many scores each query will have. With many, it finds the leaf once and looks each score up."""
+        is_repetitive = n_scores > 1 and n_scores * len(self.model.leaves) > MAX_REPEATED_LEAVES
+        self._use_leaf_lookup = self.dialect.picks_at_once and is_repetitive
 
     def prediction(self) -> exp.Expr:
+        """The predicted class or, for regression, the value.
+
+        COALESCE(
+            CASE WHEN "age" <= 30 THEN 'yes' WHEN "age" > 30 THEN CASE ... END END,
+            CASE WHEN (<weighted sum>) > 0.5 THEN 'yes' ELSE 'no' END
+        )
+        """
         classes = self.model.target.classes
         return self._label(classes) if classes else self.estimate(0)
 
-    def coded(self) -> exp.Expr:
-        """The prediction with each class written as its place in `classes`, which every driver fetches unchanged."""
+    def encoded_prediction(self) -> exp.Expr:
+        """`prediction` with class indices in place of the labels, since every driver fetches integers unchanged."""
         classes = self.model.target.classes
         return self._label(range(len(classes))) if classes else self.estimate(0)
 
-    def estimate(self, place: int) -> exp.Expr:
-        """The probability of the class at this place or, for regression, the value."""
-        values = self._estimates[:, place]
-        return self._answer(values.tolist(), lambda: self._mix(values))
+    def estimate(self, class_index: int) -> exp.Expr:
+        """The probability of one class or, for regression with index 0, the value.
 
-    def leaf(self) -> exp.Expr:
+        COALESCE(CASE WHEN "age" <= 30 THEN 0.75 WHEN "age" > 30 THEN CASE ... END END, <weighted sum>)
+        """
+        values = self._leaf_estimates[:, class_index]
+        return self._score(values.tolist(), lambda: self._weighted_sum(values))
+
+    def leaf_id(self) -> exp.Expr:
+        """The id of the row's leaf. An unmatched row follows the heaviest branch.
+
+        CASE WHEN "age" <= 30 THEN 1 ELSE CASE WHEN "calls" > 2 THEN 4 ELSE 3 END END
+        """
         ids = [leaf.id for leaf in self.model.leaves]
-        return PlainCase(self.outline, self.test, ids, None).write(self.model.root)
+        return PlainCaseBuilder(self.tree_index, self._predicates, ids, on_unmatched=None).build(self.model.root)
 
-    def last_node(self) -> exp.Expr:
-        """The id of the last node that a row reaches whole: its leaf, or the first node that has no branch for it."""
+    def last_node_id(self) -> exp.Expr:
+        """The id of the first node at which the row is unmatched or, if there is none, of its leaf.
+
+        CASE WHEN "age" <= 30 THEN 1
+            WHEN "age" > 30 THEN CASE WHEN "calls" <= 2 THEN 3 WHEN "calls" > 2 THEN 4 ELSE 2 END
+            ELSE 0 END
+        """
         ids = [leaf.id for leaf in self.model.leaves]
-        return PlainCase(self.outline, self.test, ids, lambda node: self.dialect.literal(node.id)).write(
-            self.model.root
-        )
+        builder = PlainCaseBuilder(self.tree_index, self._predicates, ids, lambda node: self.dialect.literal(node.id))
+        return builder.build(self.model.root)
 
-    def route(self) -> exp.Expr:
-        """The text that `read_route` reads."""
+    def decision_path(self) -> exp.Expr:
+        """The row's path, as the text that `decode_path` reads.
+
+        COALESCE(CASE WHEN "age" <= 30 THEN '1' WHEN "age" > 30 THEN CASE ... END END, ':' || CASE ... END || ...)
+        """
         ids = [str(leaf.id) for leaf in self.model.leaves]
-        return self._answer(ids, lambda: write_route(self._root, self.test, self._mixed))
+        return self._score(ids, lambda: encode_fractional_path(self._root_split, self._predicates, self._summed_leaves))
 
-    def _answer(self, answers: Sequence[Value], mixed: Callable[[], exp.Expr]) -> exp.Expr:
-        if self._by_place:
-            place, has_gaps = self._place
-            self._shared[PLACE] = exp.Var(this=place)
-            plain = self.dialect.pick(exp.column(PLACE), [*map(self.dialect.literal, answers)])
+    def _score(self, leaf_values: Sequence[Value], build_fractional: Callable[[], exp.Expr]) -> exp.Expr:
+        """The value of the row's leaf or, for a fractional row, the expression from `build_fractional`."""
+        if self._use_leaf_lookup:
+            leaf_number, nullable = self._leaf_number
+            self._subquery_columns[LEAF_NUMBER_COLUMN] = exp.Var(this=leaf_number)
+            literals = [self.dialect.literal(value) for value in leaf_values]
+            plain = self.dialect.pick(exp.column(LEAF_NUMBER_COLUMN), literals)
         else:
-            plain, has_gaps = self._plain(answers)
-        if not (has_gaps and self._mixed.any()):
+            plain, nullable = self._plain_case(leaf_values)
+        if not (nullable and self._summed_leaves.any()):
             return plain
         plain.add_comments(["or, for a missing or unseen value, a mix of the branches:"])
-        mix = mixed()
-        if not self._mixed.all():
-            mix = sql(
-                "CASE WHEN :covered = 1 THEN :mix END", covered=self._plain((self._mixed * 1).tolist())[0], mix=mix
-            )
-        return exp.Coalesce(this=plain, expressions=[mix])
+        fractional = build_fractional()
+        if not self._summed_leaves.all():
+            # This CASE gives 1 only for a row that enters a subtree whose leaves are all in the sum.
+            covered, _ = self._plain_case(self._summed_leaves.astype(int).tolist())
+            fractional = sql("CASE WHEN :covered = 1 THEN :fractional END", covered=covered, fractional=fractional)
+        return exp.Coalesce(this=plain, expressions=[fractional])
 
-    def _plain(self, answers: Sequence[Value]) -> tuple[exp.Expr, bool]:
-        """The plain CASE, and whether it can give NULL."""
-        stuck = (lambda _: exp.Null()) if self.model.missing == "fractional" else None
-        case = PlainCase(self.outline, self.test, answers, stuck)
-        return case.write(self.model.root), case.has_gaps
+    def _plain_case(self, leaf_values: Sequence[Value]) -> tuple[exp.Expr, bool]:
+        """The plain CASE, and whether it can give NULL, as it does for a fractional row."""
+        on_unmatched = (lambda _: exp.Null()) if self.model.missing == "fractional" else None
+        builder = PlainCaseBuilder(self.tree_index, self._predicates, leaf_values, on_unmatched)
+        case = builder.build(self.model.root)
+        return case, builder.uses_on_unmatched
 
     @cached_property
-    def _place(self) -> tuple[str, bool]:
-        case, has_gaps = self._plain(range(1, len(self.model.leaves) + 1))
-        return self.dialect.render(case), has_gaps
+    def _leaf_number(self) -> tuple[str, bool]:
+        """The rendered plain CASE for the leaf index plus 1, and whether it can give NULL."""
+        case, nullable = self._plain_case(range(1, len(self.model.leaves) + 1))
+        return self.dialect.render(case), nullable
 
-    def _mix(self, values: Floats) -> exp.Expr:
-        values, leaves, classes = np.where(self._mixed, values, 0), self._mixed.sum(), self._estimates.shape[1]
-        if self._table and self.dialect.star_except and classes > 2 and leaves * classes > MOST_INLINE:
-            return SharedSum(self.test, values.tolist(), self._shared).write(self._root)
-        return WeightedSum(self.test, values.tolist()).write(self._root)
+    def _weighted_sum(self, leaf_values: Floats) -> exp.Expr:
+        """The weighted sum of `leaf_values`, of shape (n_leaves,). Leaves left out of the sum count as 0."""
+        values = np.where(self._summed_leaves, leaf_values, 0).tolist()
+        n_classes = self._leaf_estimates.shape[1]
+        is_repetitive = n_classes > 2 and self._summed_leaves.sum() * n_classes > MAX_INLINE_WEIGHTS
+        if self._table and self.dialect.star_except and is_repetitive:
+            return WeightColumnSumBuilder(self._predicates, values, self._subquery_columns).build(self._root_split)
+        return WeightedSumBuilder(self._predicates, values).build(self._root_split)
 
     def _label(self, labels: Sequence[Value]) -> exp.Expr:
-        answers = [labels[place] for place in self.model.target.labels(self._estimates)]
-        return self._answer(answers, lambda: self._mixed_label([*map(self.dialect.literal, labels)]))
+        """The predicted class, written as its entry in `labels`."""
+        leaf_labels = [labels[index] for index in self.model.target.labels(self._leaf_estimates)]
+        return self._score(leaf_labels, lambda: self._fractional_label(labels))
 
-    def _mixed_label(self, labels: list[exp.Expr]) -> exp.Expr:
-        if (threshold := self._threshold()) is None:
-            return self.dialect.pick(self._best_place(), labels[::-1])
-        second = sql(":p > :threshold", p=self._mix(self._estimates[:, 1]), threshold=self.dialect.literal(threshold))
-        return exp.Case(ifs=[exp.If(this=second, true=labels[1])], default=labels[0])
+    def _fractional_label(self, labels: Sequence[Value]) -> exp.Expr:
+        """The predicted class of a fractional row, from its weighted probabilities."""
+        literals = [self.dialect.literal(label) for label in labels]
+        threshold = self._decision_threshold()
+        if threshold is None:
+            return self.dialect.pick(self._argmax_from_last(), literals[::-1])
+        probability = self._weighted_sum(self._leaf_estimates[:, 1])
+        is_second = sql(":p > :threshold", p=probability, threshold=self.dialect.literal(threshold))
+        return exp.Case(ifs=[exp.If(this=is_second, true=literals[1])], default=literals[0])
 
-    def _threshold(self) -> float | None:
-        """With two classes, the probability of the second above which it is the label."""
+    def _decision_threshold(self) -> float | None:
+        """The probability above which the second of two classes is predicted, given the costs and class weights.
+
+        None if there are not two classes, or if the costs allow no such threshold.
+        """
         if len(self.model.target.classes) != 2:
             return None
-        lead_at_0, lead_at_1 = self.model.target.merits(np.eye(2)) @ [-1, 1 - TIE]
-        return float(f"{lead_at_0 / (lead_at_0 - lead_at_1):.12g}") if lead_at_0 <= 0 < lead_at_1 else None
+        # The second class's margin over the first is linear in its probability. The threshold is where it crosses 0.
+        margin_at_0, margin_at_1 = self.model.target.merits(np.eye(2)) @ [-1, 1 - TIE]
+        if not margin_at_0 <= 0 < margin_at_1:
+            return None
+        return float(f"{margin_at_0 / (margin_at_0 - margin_at_1):.12g}")
 
-    def _best_place(self) -> exp.Expr:
-        """The place of the label of most merit, counted from the last class.
+    def _argmax_from_last(self) -> exp.Expr:
+        """The position of the class with the highest expected utility, where the last class is 1. For three classes:
 
-        Comparing the merits in pairs would write each many times. Instead each is written once, as a large whole number
-        with its place for a remainder, and a little smaller for each class before it so that the first wins a tie.
+            GREATEST(
+                CAST(<weighted sum for class 0> * 2000000000000000 AS BIGINT) * 3 + 2,
+                CAST(<weighted sum for class 1> * 1999999998000000 AS BIGINT) * 3 + 1,
+                CAST(<weighted sum for class 2> * 1999999996000000 AS BIGINT) * 3 + 0
+            ) % 3 + 1
+
+        Comparing the sums in pairs would repeat each of them many times. Instead each is scaled to an integer that has
+        the class's position as its remainder. Later classes get a slightly smaller scale, so that the first wins a tie.
         """
-        merits = self.model.target.merits(self._estimates)
-        count = merits.shape[1]
-        unit = min(1e15, 4e18 / count) / merits.max()
+        utilities = self.model.target.merits(self._leaf_estimates)  # (n_leaves, n_classes)
+        n_classes = utilities.shape[1]
+        # A double holds integers up to 1e15 exactly, and keys up to 4e18 fit in a BIGINT.
+        base_scale = min(1e15, 4e18 / n_classes) / utilities.max()
         keys = []
-        for place, merit in enumerate(merits.T):
-            scale = self.dialect.literal(float(f"{unit * (1 - TIE) ** place:.12g}"))
-            whole = self.dialect.cast(sql(":mix * :scale", mix=self._mix(merit), scale=scale), Kind.INTEGER)
-            keys.append(sql(":whole * :count + :remainder", whole=whole, count=count, remainder=count - 1 - place))
-        return sql(":best % :count + 1", best=self.dialect.greatest(keys), count=count)
+        for index, utility in enumerate(utilities.T):
+            scale = self.dialect.literal(float(f"{base_scale * (1 - TIE) ** index:.12g}"))
+            scaled = sql(":utility * :scale", utility=self._weighted_sum(utility), scale=scale)
+            integer = self.dialect.cast(scaled, Kind.INTEGER)
+            keys.append(
+                sql(":integer * :n + :remainder", integer=integer, n=n_classes, remainder=n_classes - 1 - index)
+            )
+        return sql(":best % :n + 1", best=self.dialect.greatest(keys), n=n_classes)
 
     @cached_property
-    def _estimates(self) -> Floats:
+    def _leaf_estimates(self) -> Floats:
+        """(n_leaves, n_classes) probabilities or, for regression, (n_leaves, 1) values."""
         return np.array([leaf.estimate for leaf in self.model.leaves])
 
     @property
-    def _root(self) -> Fork:
-        return self.outline.forks[self.model.root.id]
+    def _root_split(self) -> BinarySplit:
+        return self.tree_index.binary_splits[self.model.root.id]
 
 
-def place_of(model: Model, label: object, option: str) -> int:
-    """The place in `classes` of the class that an option names; True stands for the positive class."""
+def class_index_of(model: Model, label: object, option: str) -> int:
+    """The index of the class that the user gave for an option. True stands for the positive class."""
     target = model.target
     if not target.classes:
         raise SQLTreeError(f"{option} needs classes, but this is a regression tree.")
@@ -181,7 +257,7 @@ def place_of(model: Model, label: object, option: str) -> int:
         return target.positive
     if label in target.classes:
         return target.classes.index(label)
-    shown = [*map(show, target.classes)]
-    hint = suggestion(label, shown) if isinstance(label, str) and target.kind is Kind.TEXT else ""
-    listed = ", ".join(map(repr, target.classes[:10])) + (", ..." if shown[10:] else "")
-    raise SQLTreeError(f"{option} must be one of the classes ({listed}), not {label!r}.{hint}")
+    names = [show(known) for known in target.classes]
+    hint = suggestion(label, names) if isinstance(label, str) and target.kind is Kind.TEXT else ""
+    choices = ", ".join(map(repr, target.classes[:10])) + (", ..." if len(names) > 10 else "")
+    raise SQLTreeError(f"{option} must be one of the classes ({choices}), not {label!r}.{hint}")

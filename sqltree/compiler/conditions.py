@@ -1,4 +1,4 @@
-"""What a branch, or a whole path, asks of one column."""
+"""The condition that a branch, or a whole path, puts on one feature."""
 
 from __future__ import annotations
 
@@ -9,90 +9,108 @@ from sqltree.model.columns import Value
 from sqltree.model.nodes import Node
 from sqltree.model.splits import Split, among, between
 
-MOST_VALUES_IN_WORDS = 30
+MAX_LISTED_CATEGORIES = 30
+"""A rule in words lists about this many categories and counts the rest, to stay readable. Its SQL lists them all."""
 
 
 class Bound(NamedTuple):
-    cut: Any
-    shown: Value
+    """One end of an interval: the exact threshold for SQL, and its rounded form for display."""
+
+    threshold: Any
+    display: Value
 
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """The values of a column that pass.
+    """A set of values of one feature.
 
     Attributes:
-        named: Values that pass.
-        others: Whether further values pass: those that are not `barred` and lie in `above < x <= up_to`.
-        missing: Whether NULL passes.
+        included: Categories that are in the set.
+        allows_others: Whether the set also has the other non-NULL values that lie in `lower < x <= upper` and are not
+            `excluded`. It is true for a numeric interval, and for a set that takes unseen categories.
+        lower: None if the interval has no lower bound.
+        upper: None if it has no upper bound.
+        missing: Whether NULL is in the set.
     """
 
     feature: str
-    named: tuple[Value, ...] = ()
-    others: bool = False
-    barred: tuple[Value, ...] = ()
-    above: Bound | None = None
-    up_to: Bound | None = None
+    included: tuple[Value, ...] = ()
+    allows_others: bool = False
+    excluded: tuple[Value, ...] = ()
+    lower: Bound | None = None
+    upper: Bound | None = None
     missing: bool = False
 
     def __and__(self, other: Condition) -> Condition:
-        others = self.others and other.others
+        """The intersection of two conditions on the same feature."""
+        allows_others = self.allows_others and other.allows_others
         return Condition(
             self.feature,
-            named=tuple(sorted({*self._passing(other.named), *other._passing(self.named)})),
-            others=others,
-            barred=tuple(sorted({*self.barred, *other.barred})) if others else (),
-            above=max(filter(None, (self.above, other.above)), default=None),
-            up_to=min(filter(None, (self.up_to, other.up_to)), default=None),
+            included=tuple(sorted({*self._accepted(other.included), *other._accepted(self.included)})),
+            allows_others=allows_others,
+            excluded=tuple(sorted({*self.excluded, *other.excluded})) if allows_others else (),
+            lower=max(filter(None, (self.lower, other.lower)), default=None),
+            upper=min(filter(None, (self.upper, other.upper)), default=None),
             missing=self.missing and other.missing,
         )
 
-    def _passing(self, values: tuple[Value, ...]) -> set[Value]:
-        return set(values).difference(self.barred) if self.others else set(values).intersection(self.named)
+    def _accepted(self, categories: tuple[Value, ...]) -> set[Value]:
+        """Those of the categories that meet this condition."""
+        if self.allows_others:
+            return set(categories).difference(self.excluded)
+        return set(categories).intersection(self.included)
 
-    def words(self) -> str:
-        """Such as `30 < age <= 45` or `plan in {a, b} or missing`, where an unseen category counts as missing."""
-        if self.named:
-            known = among(self.feature, self.named, MOST_VALUES_IN_WORDS)
-            known += " or unseen" if self.others and not self.missing else ""
-        elif self.barred:
-            known = f"{self.feature} is unseen"
-        elif self.others:
-            known = between(self.feature, *(bound.shown if bound else None for bound in (self.above, self.up_to)))
+    def describe(self) -> str:
+        """The condition in words, such as `30 < age <= 45` or `plan in {a, b} or missing`.
+
+        "or missing" covers unseen categories too. "or unseen" appears only where NULL does not meet the condition.
+        """
+        if self.included:
+            text = among(self.feature, self.included, MAX_LISTED_CATEGORIES)
+            if self.allows_others and not self.missing:
+                text += " or unseen"
+        elif self.excluded:
+            text = f"{self.feature} is unseen"
+        elif self.allows_others:
+            lower = self.lower.display if self.lower else None
+            upper = self.upper.display if self.upper else None
+            text = between(self.feature, lower, upper)
         else:
             return f"{self.feature} is missing" if self.missing else f"no value of {self.feature}"
-        return f"{known} or missing" if self.missing else known
+        return f"{text} or missing" if self.missing else text
 
 
-def of_branches(split: Split, start: int, stop: int) -> Condition:
-    """The rows that have a branch of their own in `range(start, stop)`."""
+def branch_condition(split: Split, start: int, stop: int) -> Condition:
+    """The condition of the rows that match one of the branches in `range(start, stop)`."""
     missing = split.missing is not None and start <= split.missing < stop
-    if split.groups or start == split.known_branches:
-        named = tuple(value for group in split.groups[start:stop] for value in group)
-        return Condition(split.feature, named, missing=missing)
-    above = Bound(split.cuts[start - 1], split.shown[start - 1]) if start else None
-    up_to = Bound(split.cuts[stop - 1], split.shown[stop - 1]) if stop <= len(split.cuts) else None
-    return Condition(split.feature, others=True, above=above, up_to=up_to, missing=missing)
+    only_missing_branch = start == split.known_branches
+    if split.groups or only_missing_branch:
+        included = tuple(category for group in split.groups[start:stop] for category in group)
+        return Condition(split.feature, included, missing=missing)
+    lower = Bound(split.cuts[start - 1], split.shown[start - 1]) if start else None
+    upper = Bound(split.cuts[stop - 1], split.shown[stop - 1]) if stop <= len(split.cuts) else None
+    return Condition(split.feature, allows_others=True, lower=lower, upper=upper, missing=missing)
 
 
-def of_strays(split: Split) -> Condition | None:
-    """The rows that have no branch of their own, if there can be any."""
+def unmatched_condition(split: Split) -> Condition | None:
+    """The condition of the rows that match no branch; None if every value matches one."""
     if split.groups:
-        barred = tuple(value for group in split.groups for value in group)
-        return Condition(split.feature, others=True, barred=barred, missing=split.missing is None)
+        seen = tuple(category for group in split.groups for category in group)
+        return Condition(split.feature, allows_others=True, excluded=seen, missing=split.missing is None)
     return Condition(split.feature, missing=True) if split.missing is None else None
 
 
-def of_children(node: Node) -> list[Condition]:
-    """The rows that go to each child when nothing mixes: those with no branch of their own take the heaviest."""
-    if (split := node.split) is None:
+def child_conditions(node: Node) -> list[Condition]:
+    """A condition for each child, such that every row meets exactly one. Unmatched rows go to the heaviest child."""
+    split = node.split
+    if split is None:
         return []
-    conditions = [of_branches(split, branch, branch + 1) for branch in range(len(node.children))]
-    own = conditions[heaviest := node.heaviest]
-    conditions[heaviest] = replace(
-        own,
-        others=own.others or bool(split.groups),
-        barred=tuple(value for other in conditions if other is not own for value in other.named),
-        missing=own.missing or split.missing is None,
+    conditions = [branch_condition(split, branch, branch + 1) for branch in range(len(node.children))]
+    heaviest = conditions[node.heaviest]
+    conditions[node.heaviest] = replace(
+        heaviest,
+        allows_others=heaviest.allows_others or bool(split.groups),
+        excluded=tuple(category for other in conditions if other is not heaviest for category in other.included),
+        missing=heaviest.missing or split.missing is None,
     )
     return conditions

@@ -1,4 +1,4 @@
-"""From a condition to the SQL that tests it."""
+"""Turns a `Condition` into a SQL predicate."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,85 +12,105 @@ from sqltree.model.fitted import Model
 from sqltree.syntax import sql
 
 
-class Predicates:
-    """Writes the tests of one tree. Each is rendered once, since a large tree repeats them by the thousand.
+class PredicateBuilder:
+    """Builds the predicates of one tree. Each is true where its condition holds, and false or NULL elsewhere.
 
-    A test is true where its condition holds, and false or NULL elsewhere.
+        "age" <= 30
+        ("age" > 30 OR "age" IS NULL)
+        "plan" IN ('basic', 'plus')
+
+    Each is rendered to text once and cached, since a large tree repeats them by the thousand.
 
     Args:
-        table: The alias that qualifies the columns.
-        found: The kind of each column in the rows to score, where that is known; None if it holds only NULL.
+        table_alias: The alias that qualifies the columns.
+        source_kinds: The kind of each column in the rows to score, if known. None marks a column with only NULLs.
+            A column that is not listed is taken to have its training kind.
     """
 
     def __init__(
-        self, model: Model, dialect: Dialect, table: str | None = None, found: Mapping[str, Kind | None] | None = None
+        self,
+        model: Model,
+        dialect: Dialect,
+        table_alias: str | None = None,
+        source_kinds: Mapping[str, Kind | None] | None = None,
     ) -> None:
         self.dialect = dialect
-        self._table = table
-        self._kinds = {name: column.kind for name, column in model.features.items()} | dict(found or {})
-        self._confusable = _confusable(model)
-        self._texts: dict[Condition, str] = {}
-        self._operands: dict[tuple[str, bool], str] = {}
+        self._table_alias = table_alias
+        self._kinds = {name: column.kind for name, column in model.features.items()} | dict(source_kinds or {})
+        self._collation_sensitive = _collation_sensitive_features(model)
+        self._rendered_predicates: dict[Condition, str] = {}
+        self._rendered_operands: dict[tuple[str, bool], str] = {}
 
-    def __call__(self, *conditions: Condition) -> exp.Expr:
-        """The test that all these conditions hold."""
-        return exp.Var(this=" AND ".join(map(self.text, conditions)))
+    def build(self, *conditions: Condition) -> exp.Expr:
+        """The predicate that all these conditions hold."""
+        return exp.Var(this=" AND ".join(map(self.render, conditions)))
 
-    def text(self, condition: Condition) -> str:
-        """The test as text that can stand beside AND."""
-        if (text := self._texts.get(condition)) is None:
-            text = self._texts[condition] = self.dialect.render(self._test(condition))
+    def render(self, condition: Condition) -> str:
+        """The predicate as text. An OR is in parentheses, so the text can be joined to others with AND."""
+        text = self._rendered_predicates.get(condition)
+        if text is None:
+            text = self.dialect.render(self._predicate(condition))
+            self._rendered_predicates[condition] = text
         return text
 
-    def _test(self, condition: Condition) -> exp.Expr:
-        known = self._of_known(condition)
+    def _predicate(self, condition: Condition) -> exp.Expr:
+        non_null = self._non_null_predicate(condition)
         if not condition.missing:
-            return known or sql("1 = 0")
-        missing = exp.Is(this=self._operand(condition.feature, without_nan=True), expression=exp.Null())
-        return exp.Paren(this=exp.Or(this=known, expression=missing)) if known else missing
+            return non_null or sql("1 = 0")
+        missing = self._is_missing(condition.feature)
+        return exp.Paren(this=exp.Or(this=non_null, expression=missing)) if non_null else missing
 
-    def _of_known(self, condition: Condition) -> exp.Expr | None:
-        feature, above, up_to = condition.feature, condition.above, condition.up_to
-        if not condition.others:
-            return self.dialect.among(*self._categories(feature, condition.named)) if condition.named else None
-        if condition.barred:
-            return self.dialect.outside(*self._categories(feature, condition.barred))
-        if up_to:  # NaN fails this test on every engine, so it needs no care.
-            upper = exp.LTE(this=self._operand(feature), expression=self.dialect.comparand(up_to.cut))
-            if not above:
-                return upper
-            lower = exp.GT(this=self._operand(feature), expression=self.dialect.comparand(above.cut))
-            return exp.And(this=lower, expression=upper)
-        if above:
+    def _non_null_predicate(self, condition: Condition) -> exp.Expr | None:
+        """The predicate for the non-NULL values that meet the condition; None if there are none."""
+        feature, lower, upper = condition.feature, condition.lower, condition.upper
+        if not condition.allows_others:
+            if not condition.included:
+                return None
+            return self.dialect.among(*self._category_operands(feature, condition.included))
+        if condition.excluded:
+            return self.dialect.outside(*self._category_operands(feature, condition.excluded))
+        if upper:  # `NaN <= x` is not true on any engine, so this needs no guard against NaN.
+            upper_test = exp.LTE(this=self._operand(feature), expression=self.dialect.comparand(upper.threshold))
+            if not lower:
+                return upper_test
+            lower_test = exp.GT(this=self._operand(feature), expression=self.dialect.comparand(lower.threshold))
+            return exp.And(this=lower_test, expression=upper_test)
+        if lower:
             kind = self._kinds[feature] or Kind.OTHER
-            return self.dialect.exceeds(self._operand(feature), self.dialect.comparand(above.cut), kind)
-        return exp.Not(this=exp.Is(this=self._operand(feature, without_nan=True), expression=exp.Null()))
+            return self.dialect.exceeds(self._operand(feature), self.dialect.comparand(lower.threshold), kind)
+        return exp.Not(this=self._is_missing(feature))
 
-    def _categories(self, feature: str, values: tuple[Value, ...]) -> tuple[exp.Expr, list[exp.Expr]]:
+    def _is_missing(self, feature: str) -> exp.Expr:
+        """True for NULL and for NaN."""
+        return exp.Is(this=self._operand(feature, without_nan=True), expression=exp.Null())
+
+    def _category_operands(self, feature: str, categories: tuple[Value, ...]) -> tuple[exp.Expr, list[exp.Expr]]:
+        """The column and the literals of an IN test. Text keeps the column's own collation where that is safe."""
         column, kind = self._column(feature)
-        if kind is not Kind.TEXT or self.dialect.loose_text or feature in self._confusable:
+        if kind is not Kind.TEXT or self.dialect.loose_text or feature in self._collation_sensitive:
             column = self.dialect.value(column, kind)
-        return column, [self.dialect.comparand(value) for value in values]
+        return column, [self.dialect.comparand(category) for category in categories]
 
     def _operand(self, feature: str, without_nan: bool = False) -> exp.Expr:
-        """A column, ready to be compared with a cut."""
-        if (feature, without_nan) not in self._operands:
+        """The feature's column, converted as the dialect needs for comparison with a threshold."""
+        if (feature, without_nan) not in self._rendered_operands:
             column, kind = self._column(feature)
             column = self.dialect.comparable(column, kind)
             operand = self.dialect.without_nan(column, kind) if without_nan else column
-            self._operands[feature, without_nan] = self.dialect.render(operand)
-        return exp.Var(this=self._operands[feature, without_nan])
+            self._rendered_operands[feature, without_nan] = self.dialect.render(operand)
+        return exp.Var(this=self._rendered_operands[feature, without_nan])
 
     def _column(self, feature: str) -> tuple[exp.Expr, Kind]:
+        """The feature's column and kind. A column with only NULLs may be of any type, so it is written as NULL."""
         kind = self._kinds[feature]
-        return (self.dialect.column(feature, self._table), kind) if kind else (exp.Null(), Kind.OTHER)
+        return (self.dialect.column(feature, self._table_alias), kind) if kind else (exp.Null(), Kind.OTHER)
 
 
-def _confusable(model: Model) -> set[str]:
-    """The columns with categories that a collation could take for one another, such as `tea`, `Tea` and `téa `."""
+def _collation_sensitive_features(model: Model) -> set[str]:
+    """The features with categories that a collation could treat as equal, such as `tea`, `Tea` and `téa `."""
     categories: dict[str, set[str]] = defaultdict(set)
     for node in model.nodes:
         if node.split:
             for group in node.split.groups:
                 categories[node.split.feature].update(value for value in group if isinstance(value, str))
-    return {feature for feature, values in categories.items() if len({*map(fold_text, values)}) < len(values)}
+    return {feature for feature, values in categories.items() if len(set(map(fold_text, values))) < len(values)}

@@ -1,1 +1,1 @@
-"""From nodes to something to read: text, rules, pictures and pages."""
+"""Reports of a fitted tree: text, rules, DataFrames, diagrams, charts and HTML."""

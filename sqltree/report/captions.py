@@ -1,8 +1,8 @@
-"""The sentences around a tree: what it is, how much of it is shown, and how well it validated."""
+"""A report's title, subtitle and footer: what the tree is, how much of it is shown, and its validation score."""
 
 from sqltree.induction.resizing import summary, validated
 from sqltree.model.fitted import Model, SizeScore
-from sqltree.report.wording import leaves, one_line, percent, rows
+from sqltree.report.formatting import leaves, one_line, percent, rows
 
 
 def to_show(model: Model, full: bool) -> Model:
@@ -32,7 +32,7 @@ def remarks(model: Model, shown: Model, call: str) -> list[str]:
 
 
 def _score(model: Model, result: SizeScore, loss_name: str) -> str:
-    """With classes the loss is given too, since accuracy hardly moves where one of them is rare."""
+    """One validation result in words. Classification gives the loss too, since a rare class hardly moves accuracy."""
     if not model.target.classes:
         return f"R2 {result.score:z.3f} with {leaves(result.n_leaves)}"
     return f"accuracy {percent(result.score)}, {loss_name} {result.loss:.3g} with {leaves(result.n_leaves)}"

@@ -11,83 +11,101 @@ import numpy as np
 from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.report import wording
+from sqltree.report import formatting
 from sqltree.report.figures import text_width
-from sqltree.report.palette import INK, MUTED
+from sqltree.report.palette import MUTED_TEXT, TEXT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Lengths are in inches, and sizes of type in points.
-PADDING, LINE, BAR, GAP, RADIUS = 0.08, 0.16, 0.13, 0.12, 0.06
-LARGE, SMALL = 8.5, 7.5
-LINE_LENGTH, MOST_LINES = 28, 3
-LINE_OF_WORDS = re.compile(rf".{{1,{LINE_LENGTH}}}(?:$|(?<=[ _])(?<![<>=] )(?<! or ))|.{{{LINE_LENGTH}}}")
-"""As much as fits on a line: up to a space or an underscore if possible, but not after an operator."""
+# Lengths are in inches, and font sizes in points.
+PADDING = 0.08
+LINE_HEIGHT = 0.16
+BAR_HEIGHT = 0.13
+TEXT_GAP = 0.12
+"""The least space between the left and right texts of a line."""
+CORNER_RADIUS = 0.06
+LARGE_FONT = 8.5
+SMALL_FONT = 7.5
+
+# The layout gives every node the space of the largest card, so a long condition is wrapped and then truncated.
+LINE_LENGTH = 28
+MAX_LINES = 3
+WRAPPED_LINE = re.compile(rf".{{1,{LINE_LENGTH}}}(?:$|(?<=[ _])(?<![<>=] )(?<! or ))|.{{{LINE_LENGTH}}}")
+"""Matches one line of a condition. It breaks after a space or an underscore if it can, but not after an operator."""
 
 
 class Card(NamedTuple):
-    """The words on a card. Each of the `details` is a line with something at either end."""
+    """The text on a card.
+
+    Attributes:
+        condition: The wrapped lines of the node's condition.
+        details: The lines at the bottom, each as a left-aligned and a right-aligned text.
+    """
 
     condition: list[str]
     prediction: str
-    outcome: str
+    rate_or_sd: str
     details: list[tuple[str, str]]
 
     @property
     def width(self) -> float:
         widths = [
-            *(text_width(line, LARGE) for line in self.condition),
-            text_width(self.prediction, LARGE, bold=True) + GAP + text_width(self.outcome, SMALL),
-            *(text_width(left + right, SMALL) + GAP for left, right in self.details),
+            *(text_width(line, LARGE_FONT) for line in self.condition),
+            text_width(self.prediction, LARGE_FONT, bold=True) + TEXT_GAP + text_width(self.rate_or_sd, SMALL_FONT),
+            *(text_width(left + right, SMALL_FONT) + TEXT_GAP for left, right in self.details),
         ]
         return max(widths) + 2 * PADDING
 
     @property
     def height(self) -> float:
-        return (len(self.condition) + 1 + len(self.details)) * LINE + BAR + 1.5 * PADDING
+        return (len(self.condition) + 1 + len(self.details)) * LINE_HEIGHT + BAR_HEIGHT + 1.5 * PADDING
 
     @property
     def bar_top(self) -> float:
-        """How far down the card its bar begins."""
-        return 0.75 * PADDING + len(self.condition) * LINE + BAR / 5
+        """The distance from the top of the card to the top of its bar."""
+        return 0.75 * PADDING + len(self.condition) * LINE_HEIGHT + BAR_HEIGHT / 5
 
 
 def card_for(model: Model, node: Node) -> Card:
-    """The card of a node of `model`, or of a smaller tree pruned from it."""
-    lines = LINE_OF_WORDS.findall(wording.condition(node))
-    if len(lines) > MOST_LINES:
-        lines[MOST_LINES - 1 :] = [wording.clip("".join(lines[MOST_LINES - 1 :]), LINE_LENGTH)]
-    continues = node.is_leaf and not model.by_id[node.id].is_leaf
-    details = [(wording.rows(node.n), f"#{node.id}{' …' * continues}")]
-    if test := wording.significance(model, node.split):
-        details.append((test, ""))
-    return Card(lines, wording.clip(wording.prediction(model, node), 20), wording.outcome(model, node), details)
+    """The card of a node, which may belong to a copy of `model` that was pruned for display."""
+    lines = WRAPPED_LINE.findall(formatting.condition(node))
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES - 1 :] = [formatting.truncate("".join(lines[MAX_LINES - 1 :]), LINE_LENGTH)]
+    has_hidden_children = node.is_leaf and not model.by_id[node.id].is_leaf
+    details = [(formatting.rows(node.n), f"#{node.id} …" if has_hidden_children else f"#{node.id}")]
+    if significance := formatting.significance(model, node.split):
+        details.append((significance, ""))
+    prediction = formatting.truncate(formatting.prediction(model, node), 20)
+    return Card(lines, prediction, formatting.rate_or_sd(model, node), details)
 
 
-def write(axes: Axes, card: Card, x: float, y: float, width: float) -> None:
-    """Write a card's words, given its top left corner."""
+def draw_text(axes: Axes, card: Card, x: float, y: float, width: float) -> None:
+    """Draw the text of a card whose top left corner is at (x, y)."""
 
-    def put(text: str, across: float, size: float, colour: str = INK, side: str = "left", bold: bool = False) -> None:
+    def draw(text: str, at: float, size: float, colour: str = TEXT, align: str = "left", bold: bool = False) -> None:
+        """Draw on the current line, whose baseline is `y`."""
         if text:
-            axes.text(across, y, text, size=size, color=colour, ha=side, weight="bold" if bold else "normal")
+            axes.text(at, y, text, size=size, color=colour, ha=align, weight="bold" if bold else "normal")
 
     left, right = x + PADDING, x + width - PADDING
-    y += 0.75 * PADDING - LINE / 4
+    y += 0.75 * PADDING - LINE_HEIGHT / 4
     for line in card.condition:
-        y += LINE
-        put(line, left, LARGE)
-    y += BAR + LINE
-    put(card.prediction, left, LARGE, bold=True)
-    put(card.outcome, right, SMALL, side="right")
-    for first, last in card.details:
-        y += LINE
-        put(first, left, SMALL, MUTED)
-        put(last, right, SMALL, MUTED, side="right")
+        y += LINE_HEIGHT
+        draw(line, left, LARGE_FONT)
+    y += BAR_HEIGHT + LINE_HEIGHT
+    draw(card.prediction, left, LARGE_FONT, bold=True)
+    draw(card.rate_or_sd, right, SMALL_FONT, align="right")
+    for left_text, right_text in card.details:
+        y += LINE_HEIGHT
+        draw(left_text, left, SMALL_FONT, MUTED_TEXT)
+        draw(right_text, right, SMALL_FONT, MUTED_TEXT, align="right")
 
 
-def rounded(corner: Sequence[float], width: float, height: float) -> Floats:
-    """The outline of a rectangle with round corners."""
-    angles = (np.arange(4)[:, None] + np.linspace(0, 1, 6)) * np.pi / 2
-    centres = np.array([[1, 1], [0, 1], [0, 0], [1, 0]]) * (width - 2 * RADIUS, height - 2 * RADIUS) + RADIUS + corner
-    return np.reshape(centres[:, None] + RADIUS * np.stack([np.cos(angles), np.sin(angles)], axis=-1), (-1, 2))
+def rounded_rectangle(top_left: Sequence[float], width: float, height: float) -> Floats:
+    """The (24, 2) vertices of a rectangle with round corners: six on the arc of each corner."""
+    angles = (np.arange(4)[:, None] + np.linspace(0, 1, 6)) * np.pi / 2  # (4, 6)
+    inner_size = (width - 2 * CORNER_RADIUS, height - 2 * CORNER_RADIUS)
+    centres = np.array([[1, 1], [0, 1], [0, 0], [1, 0]]) * inner_size + CORNER_RADIUS + top_left  # (4, 2)
+    arcs = CORNER_RADIUS * np.stack([np.cos(angles), np.sin(angles)], axis=-1)  # (4, 6, 2)
+    return np.reshape(centres[:, None] + arcs, (-1, 2))

@@ -1,4 +1,4 @@
-"""Matplotlib, imported on use, and the style that all pictures share."""
+"""The style and helpers that all figures share. Matplotlib is optional, so it is imported only when used."""
 
 from __future__ import annotations
 
@@ -9,24 +9,26 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 from sqltree.errors import SQLTreeError
-from sqltree.report.palette import INK, MUTED, RULE, WHITE
-from sqltree.report.wording import clip, one_line
+from sqltree.report.formatting import one_line, truncate
+from sqltree.report.palette import GRID, MUTED_TEXT, TEXT, WHITE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DPI = 130
-MOST_PIXELS, LONGEST_SIDE = 40e6, 30_000
+# A large figure gets a lower DPI, to bound the memory of its image and stay within Matplotlib's size limit.
+MAX_PIXELS = 40e6
+MAX_SIDE_PIXELS = 30_000
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # So that a name such as $x$ stays text.
     "text.usetex": False,
-    "text.color": INK,
+    "text.color": TEXT,
     "font.size": 9.5,
     "figure.facecolor": WHITE,
     "axes.facecolor": WHITE,
-    "axes.edgecolor": RULE,
-    "axes.labelcolor": MUTED,
+    "axes.edgecolor": GRID,
+    "axes.labelcolor": MUTED_TEXT,
     "axes.axisbelow": True,
     "axes.formatter.limits": (-4, 8),
     "axes.spines.top": False,
@@ -36,20 +38,21 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 11.5,
     "axes.titlepad": 10,
     "date.converter": "concise",
-    "grid.color": RULE,
+    "grid.color": GRID,
     "grid.linewidth": 0.6,
     "legend.frameon": False,
-    "xtick.color": RULE,
-    "ytick.color": RULE,
-    "xtick.labelcolor": MUTED,
-    "ytick.labelcolor": MUTED,
+    "xtick.color": GRID,
+    "ytick.color": GRID,
+    "xtick.labelcolor": MUTED_TEXT,
+    "ytick.labelcolor": MUTED_TEXT,
 }
 FALLBACK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS", "WenQuanYi Zen Hei")
+"""Common fonts for Chinese, Japanese and Korean characters, which Matplotlib's own font lacks."""
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Whatever is drawn within this has the shared style. Matplotlib's own settings are left as they were."""
+    """Apply the shared style within a block or a decorated function, and restore Matplotlib's settings afterwards."""
     try:
         from matplotlib import rc_context
     except ImportError as error:
@@ -58,56 +61,61 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_figure(width: float, height: float, fixed: bool = False) -> Figure:
-    """A figure of so many inches, which arranges its own axes unless `fixed`.
+def new_figure(width: float, height: float, manual_layout: bool = False) -> Figure:
+    """A figure of this size in inches, with constrained layout unless `manual_layout`.
 
-    pyplot does not know of it, so a notebook shows it once, as a cell's result, and it need not be closed.
+    It is not registered with pyplot, so a notebook shows it once, as a cell's result, and it need not be closed.
     """
     from matplotlib.figure import Figure
 
-    dpi = min(DPI, (MOST_PIXELS / (width * height)) ** 0.5, LONGEST_SIDE / max(width, height))
+    dpi = min(DPI, (MAX_PIXELS / (width * height)) ** 0.5, MAX_SIDE_PIXELS / max(width, height))
     figure = Figure((width, height), dpi=dpi)
-    figure.set_layout_engine("none" if fixed else "constrained")
-    vars(figure)["_repr_png_"] = partial(_png, figure)
+    figure.set_layout_engine("none" if manual_layout else "constrained")
+    vars(figure)["_repr_png_"] = partial(_png, figure)  # Lets a notebook show it without pyplot.
     return figure
 
 
-def label(text: str, most: int = 40) -> str:
-    """A user's name or value, fit for an axis or a legend."""
-    return clip(one_line(text), most)
+def short_label(text: str, max_length: int = 40) -> str:
+    """A column name or a value, on one line and truncated for an axis or a legend."""
+    return truncate(one_line(text), max_length)
 
 
-def add_legend(figure: Figure, entries: Sequence[tuple[str, str]], **placing: Any) -> None:
-    """A key of texts and their colours."""
+def add_legend(figure: Figure, entries: Sequence[tuple[str, str]], **options: Any) -> None:
+    """Add a legend of (text, colour) entries. The options go to `Figure.legend`."""
     from matplotlib.lines import Line2D
 
-    marks = [Line2D([], [], color=colour, marker="s", markersize=8, linestyle="") for _, colour in entries]
-    figure.legend(marks, [f" {label(text, 28)}" for text, _ in entries], handletextpad=0, columnspacing=1, **placing)
+    handles = [Line2D([], [], color=colour, marker="s", markersize=8, linestyle="") for _, colour in entries]
+    labels = [f" {short_label(text, 28)}" for text, _ in entries]
+    figure.legend(handles, labels, handletextpad=0, columnspacing=1, **options)
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    """The inches that a line takes at a size in points, with a little to spare for hinting."""
-    return sum(_advance(character, bold) for character in text) * size / 72 * 1.03
+    """The width in inches of one line at a font size in points, plus 3% to allow for font hinting."""
+    return sum(_character_width(character, bold) for character in text) * size / 72 * 1.03
 
 
 @cache
-def _advance(character: str, bold: bool) -> float:
+def _character_width(character: str, bold: bool) -> float:
+    """The width in points that one character adds to a line, at a font size of 1."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
     font = FontProperties(family=_fonts(), weight="bold" if bold else "normal", size=1)
-    flanked, flanks = (text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"|{character}|", "||"))
-    return flanked - flanks
+    # Measured between two bars, so that the blank space on either side of the character counts.
+    with_bars = text_to_path.get_text_width_height_descent(f"|{character}|", font, False)[0]
+    bars_alone = text_to_path.get_text_width_height_descent("||", font, False)[0]
+    return with_bars - bars_alone
 
 
 @cache
 def _fonts() -> list[str]:
-    """Matplotlib's own font, then any installed one that has the characters it lacks."""
+    """Matplotlib's own font, then those of the fallback fonts that are installed."""
     from matplotlib.font_manager import get_font_names
 
     return ["DejaVu Sans", *sorted(set(FALLBACK_FONTS) & set(get_font_names()))]
 
 
 def _png(figure: Figure) -> bytes:
-    figure.savefig(image := BytesIO(), format="png")
+    image = BytesIO()
+    figure.savefig(image, format="png")
     return image.getvalue()

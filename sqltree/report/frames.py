@@ -10,26 +10,32 @@ from sqltree.report import measures
 
 
 def nodes_frame(model: Model) -> pd.DataFrame:
-    """A row for each node, in preorder: where it is, what its rows were like, and its split or why it has none."""
-    frame = pd.DataFrame([_place(node) | outcome(model, node) | _split(node) for node in model.nodes])
-    return frame.astype({"parent": "Int64"})
+    """A row for each node, in preorder: its position, its training statistics, and its split or why it has none."""
+    rows = [_position_columns(node) | node_statistics(model, node) | _split_columns(node) for node in model.nodes]
+    return pd.DataFrame(rows).astype({"parent": "Int64"})
 
 
-def outcome(model: Model, node: Node) -> dict[str, object]:
-    """A node's prediction and size, and how its rows differ from all rows."""
-    size = {"prediction": node.prediction, "n": node.n, "support": measures.support(model, node)}
+def node_statistics(model: Model, node: Node) -> dict[str, object]:
+    """A node's prediction and size, with its rate and lift or, for regression, its mean and standard deviation."""
+    common = {"prediction": node.prediction, "n": node.n, "support": measures.support(model, node)}
     if not model.target.classes:
         mean, overall = measures.mean(model, node), measures.mean(model, model.root)
-        return {**size, "mean": mean, "difference": mean - overall, "sd": measures.deviation(model, node)}
-    probability = node.estimate[model.target.classes.index(measures.subject(model, node))]
-    return {**size, "rate": measures.rate(model, node), "lift": measures.lift(model, node), "probability": probability}
+        return {**common, "mean": mean, "difference": mean - overall, "sd": measures.deviation(model, node)}
+    probability = node.estimate[model.target.classes.index(measures.rate_class(model, node))]
+    return {
+        **common,
+        "rate": measures.rate(model, node),
+        "lift": measures.lift(model, node),
+        "probability": probability,
+    }
 
 
-def _place(node: Node) -> dict[str, object]:
+def _position_columns(node: Node) -> dict[str, object]:
     return {"node": node.id, "parent": node.parent, "depth": node.depth, "condition": node.condition}
 
 
-def _split(node: Node) -> dict[str, object]:
+def _split_columns(node: Node) -> dict[str, object]:
+    """The node's class counts and its split. A leaf has NaN for the split's statistics."""
     split = node.split
     log_p = split.log_p if split and split.log_p is not None else math.nan
     return {
@@ -46,7 +52,7 @@ def _split(node: Node) -> dict[str, object]:
 
 
 def importances(model: Model) -> pd.DataFrame:
-    """Each feature's share of all the gain, best first. A split's gain counts by the weight of its node.
+    """Each feature's share of the total gain, highest first. A split's gain is multiplied by its node's weight.
 
     The shares add up to 1, unless no split gains anything: then all are 0.
     """
@@ -56,13 +62,13 @@ def importances(model: Model) -> pd.DataFrame:
             gains[node.split.feature] += node.n * max(node.split.gain, 0)
             splits[node.split.feature] += 1
     total = sum(gains.values()) or 1
-    records = [(feature, gain / total, splits[feature]) for feature, gain in gains.items()]
-    frame = pd.DataFrame(records, columns=["feature", "importance", "splits"])
+    rows = [(feature, gain / total, splits[feature]) for feature, gain in gains.items()]
+    frame = pd.DataFrame(rows, columns=["feature", "importance", "splits"])
     return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def columns_frame(model: Model) -> pd.DataFrame:
     """Each column of the training data: its kind, its role, its distinct values and its share of NULLs."""
-    records = [(c.name, c.kind.value, c.role.value, c.distinct, c.null_share) for c in model.columns]
-    frame = pd.DataFrame(records, columns=["column", "kind", "role", "distinct", "null_share"])
+    rows = [(c.name, c.kind.value, c.role.value, c.distinct, c.null_share) for c in model.columns]
+    frame = pd.DataFrame(rows, columns=["column", "kind", "role", "distinct", "null_share"])
     return frame.astype({"distinct": "Int64", "null_share": float})

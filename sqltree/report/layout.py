@@ -6,27 +6,33 @@ from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 
 Contour = Floats
-"""The outermost place that a subtree takes at each of its levels."""
+"""(n_levels,) The leftmost, or rightmost, position at each level of a subtree, relative to the subtree's root."""
 
 
-def places(model: Model) -> dict[int, float]:
-    """Each node's place across the drawing, from 0. Neighbours are 1 or more apart, and a parent is in the middle."""
-    offsets: dict[int, float] = {}
+def node_positions(model: Model) -> dict[int, float]:
+    """Each node's position across the drawing, by node id, starting at 0.
+
+    Nodes on one level are at least 1 apart, and a parent is midway between its first and last children.
+    """
+    offsets: dict[int, float] = {}  # Each node's position relative to its parent.
     contours: dict[int, tuple[Contour, Contour]] = {}
-    for node in reversed(model.nodes):
+    for node in reversed(model.nodes):  # Children before parents.
         left = right = np.empty(0)
-        starts = []
+        shifts = []
         for child in node.children:
+            # Put each subtree as far left as the subtrees before it allow.
             child_left, child_right = contours.pop(child.id)
-            shared = min(len(right), len(child_left))
-            starts.append(start := float((right[:shared] - child_left[:shared]).max()) + 1 if shared else 0.0)
-            left = np.concatenate([left, child_left[len(left) :] + start])
-            right = np.concatenate([child_right + start, right[len(child_right) :]])
-        middle = starts[-1] / 2 if starts else 0
-        offsets |= {child.id: start - middle for child, start in zip(node.children, starts, strict=True)}
+            common = min(len(right), len(child_left))
+            shift = float((right[:common] - child_left[:common]).max()) + 1 if common else 0.0
+            shifts.append(shift)
+            left = np.concatenate([left, child_left[len(left) :] + shift])
+            right = np.concatenate([child_right + shift, right[len(child_right) :]])
+        middle = shifts[-1] / 2 if shifts else 0
+        offsets |= {child.id: shift - middle for child, shift in zip(node.children, shifts, strict=True)}
         contours[node.id] = np.append(0, left - middle), np.append(0, right - middle)
 
-    found = {0: -float(contours[0][0].min())}
+    root_left, _ = contours[0]
+    positions = {0: -float(root_left.min())}
     for node in model.nodes:
-        found |= {child.id: found[node.id] + offsets[child.id] for child in node.children}
-    return found
+        positions |= {child.id: positions[node.id] + offsets[child.id] for child in node.children}
+    return positions

@@ -1,4 +1,4 @@
-"""What the training rows of a node were like, before any smoothing. A node with no rows gives NaN."""
+"""Statistics of a node's training rows, before any smoothing. A node with no rows gives NaN."""
 
 import math
 
@@ -16,25 +16,27 @@ def class_share(node: Node, label: Value) -> float:
     return node.counts[label] / sum(node.counts.values()) if node.n else math.nan
 
 
-def commonest(node: Node) -> list[tuple[Value, float]]:
-    """The classes that the node has, each with its share, the largest first."""
+def ranked_class_shares(node: Node) -> list[tuple[Value, float]]:
+    """(class, share) for each class that occurs in the node, with the largest share first."""
     total = sum(node.counts.values())
-    return sorted(((label, count / total) for label, count in node.counts.items() if count), key=lambda pair: -pair[1])
+    shares = [(label, count / total) for label, count in node.counts.items() if count]
+    return sorted(shares, key=lambda pair: -pair[1])
 
 
-def subject(model: Model, node: Node) -> Value:
-    """The class that a node's rate speaks of: the positive one or, without one, the node's own label."""
+def rate_class(model: Model, node: Node) -> Value:
+    """The class that a node's rate refers to: the positive class or, without one, the node's prediction."""
     positive = model.target.positive
     return node.prediction if positive is None else model.target.classes[positive]
 
 
 def rate(model: Model, node: Node) -> float:
-    return class_share(node, subject(model, node))
+    """The share of the node's rows that are of its `rate_class`."""
+    return class_share(node, rate_class(model, node))
 
 
 def lift(model: Model, node: Node) -> float:
-    """How many times as common the class is in the node as in all the rows."""
-    return rate(model, node) / (class_share(model.root, subject(model, node)) or math.nan)
+    """The node's rate divided by the same class's share of all the rows."""
+    return rate(model, node) / (class_share(model.root, rate_class(model, node)) or math.nan)
 
 
 def mean(model: Model, node: Node) -> float:

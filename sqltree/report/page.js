@@ -1,25 +1,27 @@
-// Brings each tree on the page to life, once. The rows are in preorder, and so are their details.
-for (const viewer of document.querySelectorAll(".sqltree:not(.live)")) {
-  viewer.classList.add("live");
-  const [tree, panel, tools] = ["[role=tree]", "aside", "nav"].map((part) => viewer.querySelector(part));
+// Makes each tree on the page interactive. A notebook runs this once for each tree, so a tree that is already set up is
+// skipped. The rows and their details are both in preorder.
+for (const viewer of document.querySelectorAll(".sqltree:not(.initialized)")) {
+  viewer.classList.add("initialized");
+  const [tree, panel, toolbar] = ["[role=tree]", "aside", "nav"].map((selector) => viewer.querySelector(selector));
   const details = JSON.parse(viewer.querySelector("script[type='application/json']").textContent);
   const rows = [...tree.children];
   const parents = new Map();
-  const path = [];
+  const path = []; // The latest row at each level, which gives the current row's ancestors.
   for (const row of rows) {
     path[row.ariaLevel] = row;
     parents.set(row, path[row.ariaLevel - 1]);
   }
-  const atFirst = new Set(rows.filter((row) => row.ariaExpanded === "true"));
-  let chosen = rows[0];
+  const initiallyExpanded = new Set(rows.filter((row) => row.ariaExpanded === "true"));
+  let selected = rows[0];
 
   const element = (tag, ...contents) => {
-    const made = document.createElement(tag);
-    made.append(...contents); // Strings become text, never markup.
-    return made;
+    const created = document.createElement(tag);
+    created.append(...contents); // Strings become text, never markup.
+    return created;
   };
 
-  const describe = ([heading, content]) => {
+  // The elements for one section of the details panel: a list of (name, value) pairs, or a text.
+  const detailSection = ([heading, content]) => {
     if (!content?.length) return [];
     const body = Array.isArray(content)
       ? element("dl", ...content.flatMap(([name, value]) => [element("dt", name), element("dd", value)]))
@@ -27,68 +29,79 @@ for (const viewer of document.querySelectorAll(".sqltree:not(.live)")) {
     return [element("h4", heading), body];
   };
 
-  const choose = (row) => {
-    Object.assign(chosen, { ariaSelected: "false", tabIndex: -1 });
-    chosen = Object.assign(row, { ariaSelected: "true", tabIndex: 0 });
-    const facts = Object.entries(details[rows.indexOf(row)]).flatMap(describe);
-    panel.replaceChildren(element("h3", `Node ${row.dataset.node}`), ...facts);
+  const select = (row) => {
+    Object.assign(selected, { ariaSelected: "false", tabIndex: -1 });
+    selected = Object.assign(row, { ariaSelected: "true", tabIndex: 0 });
+    const sections = Object.entries(details[rows.indexOf(row)]).flatMap(detailSection);
+    panel.replaceChildren(element("h3", `Node ${row.dataset.node}`), ...sections);
   };
 
-  const unfold = (isOpen) => {
+  // Expands exactly the rows for which `isOpen` is true. If that hides the selected row, selects its nearest visible
+  // ancestor.
+  const setExpanded = (isOpen) => {
     for (const row of rows) {
       const parent = parents.get(row);
       if (row.ariaExpanded) row.ariaExpanded = String(isOpen(row));
       row.hidden = Boolean(parent) && (parent.hidden || parent.ariaExpanded === "false");
     }
-    let visible = chosen;
+    let visible = selected;
     while (visible.hidden) visible = parents.get(visible);
-    choose(visible);
+    select(visible);
   };
 
-  const toggle = (target) => unfold((row) => (row.ariaExpanded === "true") !== (row === target));
+  const toggle = (target) => setExpanded((row) => (row.ariaExpanded === "true") !== (row === target));
 
-  const find = (words) => {
-    const above = new Set();
+  // Highlights the rows whose condition contains the query, and expands their ancestors.
+  const search = (query) => {
+    const ancestors = new Set();
     for (const row of [...rows].reverse()) {
-      const found = words !== "" && row.firstChild.textContent.toLowerCase().includes(words);
-      row.classList.toggle("found", found);
-      if (found || above.has(row)) above.add(parents.get(row));
+      const isMatch = query !== "" && row.firstChild.textContent.toLowerCase().includes(query);
+      row.classList.toggle("match", isMatch);
+      if (isMatch || ancestors.has(row)) ancestors.add(parents.get(row));
     }
-    unfold((row) => (words ? above : atFirst).has(row));
-    tree.querySelector(".found")?.scrollIntoView({ block: "nearest" });
+    setExpanded((row) => (query ? ancestors : initiallyExpanded).has(row));
+    tree.querySelector(".match")?.scrollIntoView({ block: "nearest" });
   };
 
-  const step = (by) => {
+  const moveSelection = (offset) => {
     const visible = rows.filter((row) => !row.hidden);
-    choose(visible[visible.indexOf(chosen) + by] ?? chosen);
+    select(visible[visible.indexOf(selected) + offset] ?? selected);
   };
 
-  const keys = {
-    ArrowDown: () => step(1),
-    ArrowUp: () => step(-1),
-    ArrowRight: () => (chosen.ariaExpanded === "false" ? toggle(chosen) : chosen.ariaExpanded && step(1)),
-    ArrowLeft: () => (chosen.ariaExpanded === "true" ? toggle(chosen) : choose(parents.get(chosen) ?? chosen)),
-    Enter: () => toggle(chosen),
+  const keyHandlers = {
+    ArrowDown: () => moveSelection(1),
+    ArrowUp: () => moveSelection(-1),
+    ArrowRight: () => {
+      if (selected.ariaExpanded === "false") toggle(selected);
+      else if (selected.ariaExpanded === "true") moveSelection(1);
+    },
+    ArrowLeft: () => {
+      if (selected.ariaExpanded === "true") toggle(selected);
+      else select(parents.get(selected) ?? selected);
+    },
+    Enter: () => toggle(selected),
   };
 
   tree.addEventListener("click", ({ target, detail: clicks }) => {
     const row = target.closest("[role=treeitem]");
     if (!row) return;
-    choose(row);
-    if (target.matches(".fold") || clicks === 2) toggle(row);
+    select(row);
+    if (target.matches(".expander") || clicks === 2) toggle(row);
     row.focus({ preventScroll: true });
   });
   tree.addEventListener("keydown", (event) => {
-    if (!keys[event.key]) return;
+    if (!keyHandlers[event.key]) return;
     event.preventDefault();
-    event.stopPropagation(); // A notebook has its own use for the arrows.
-    keys[event.key]();
-    chosen.focus();
+    event.stopPropagation(); // Otherwise a notebook would act on the arrow keys too.
+    keyHandlers[event.key]();
+    selected.focus();
   });
-  tools.querySelector("input").addEventListener("input", ({ target }) => find(target.value.trim().toLowerCase()));
-  tools.querySelector("[name=expand]").addEventListener("click", () => unfold(() => true));
-  tools.querySelector("[name=collapse]").addEventListener("click", () => unfold((row) => row === rows[0]));
+  toolbar.querySelector("input").addEventListener("input", ({ target }) => {
+    search(target.value.trim().toLowerCase());
+  });
+  toolbar.querySelector("[name=expand]").addEventListener("click", () => setExpanded(() => true));
+  toolbar.querySelector("[name=collapse]").addEventListener("click", () => setExpanded((row) => row === rows[0]));
 
-  panel.hidden = tools.hidden = false;
-  choose(chosen);
+  panel.hidden = toolbar.hidden = false;
+  select(selected);
 }

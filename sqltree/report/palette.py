@@ -5,15 +5,16 @@ from typing import NamedTuple
 from sqltree.model.columns import Value, show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.report import measures, wording
+from sqltree.report import formatting, measures
 
-INK, MUTED, RULE, GREY, WHITE = "#1f2933", "#5f6b7a", "#dde2e8", "#b4bcc6", "#ffffff"
+TEXT, MUTED_TEXT, GRID, GREY, WHITE = "#1f2933", "#5f6b7a", "#dde2e8", "#b4bcc6", "#ffffff"
 BLUE, ORANGE, SKY, RED = "#0072b2", "#e69f00", "#56b4e9", "#d55e00"
-HUES = (BLUE, ORANGE, "#009e73", "#cc79a7", SKY, RED, "#f0e442", "#332288")  # Okabe and Ito's seven, and an indigo.
+CLASS_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", SKY, RED, "#f0e442", "#332288")
+"""Okabe and Ito's seven colour-blind-safe colours, and an indigo."""
 
 
-class Band(NamedTuple):
-    """A stretch of a node's bar, which runs from 0 to 1."""
+class BarSegment(NamedTuple):
+    """One part of a node's stacked bar. The whole bar runs from 0 to 1."""
 
     start: float
     width: float
@@ -21,74 +22,87 @@ class Band(NamedTuple):
 
 
 class Palette:
-    """The colours of one tree. The commonest classes have a hue each, and any others share a grey."""
+    """The colours of one tree. The most common classes have a colour each, and any others share a grey.
+
+    Attributes:
+        low: The rate or mean that gets the palest colour: 0 for a rate, else the lowest mean of any node.
+        high: The highest rate or mean of any node.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.hues = _hues(model)
-        levels = [self._level(node) for node in model.nodes if node.n]
-        self.low, self.high = 0 if model.target.classes else min(levels), max(levels)
+        self.class_colours = _assign_class_colours(model)
+        values = [self._rate_or_mean(node) for node in model.nodes if node.n]
+        self.low = 0 if model.target.classes else min(values)
+        self.high = max(values)
 
-    def hue(self, label: Value) -> str:
-        return self.hues.get(label, GREY)
+    def class_colour(self, label: Value) -> str:
+        return self.class_colours.get(label, GREY)
 
     def legend(self) -> list[tuple[str, str]]:
-        """Each colour's meaning, with the colour."""
+        """The legend's entries, as (text, colour)."""
         if not self.model.target.classes:
-            low, high = (wording.quantity(self.model, end) for end in (self.low, self.high))
-            return [(f"mean {low}", scale(0)), (f"mean {high}", scale(1))]
-        others = len(self.model.target.classes) - len(self.hues)
-        named = [(show(label), hue) for label, hue in self.hues.items()]
-        return [*named, (f"{others:,} more", GREY)] if others else named
+            low, high = (formatting.target_value(self.model, end) for end in (self.low, self.high))
+            return [(f"mean {low}", sequential_colour(0)), (f"mean {high}", sequential_colour(1))]
+        n_others = len(self.model.target.classes) - len(self.class_colours)
+        entries = [(show(label), colour) for label, colour in self.class_colours.items()]
+        return [*entries, (f"{n_others:,} more", GREY)] if n_others else entries
 
-    def bands(self, node: Node) -> list[Band]:
-        """A node's class shares; for a numeric target, one band in the colour of its mean."""
+    def class_segments(self, node: Node) -> list[BarSegment]:
+        """A segment for each class's share. Regression gives one full segment, in the colour of the node's mean."""
         if not node.n:
             return []
         if not self.model.target.classes:
-            return [Band(0, 1, scale(self._height(node)))]
-        bands, start, total = [], 0.0, sum(node.counts.values())
-        for label, hue in self.hues.items():
+            return [BarSegment(0, 1, sequential_colour(self._normalized(node)))]
+        total = sum(node.counts.values())
+        segments, start = [], 0.0
+        for label, colour in self.class_colours.items():
             if share := node.counts[label] / total:
-                bands.append(Band(start, share, hue))
+                segments.append(BarSegment(start, share, colour))
                 start += share
-        return [*bands, Band(start, 1 - start, GREY)] if start < 1 - 1e-9 else bands
+        if start < 1 - 1e-9:  # The rest belongs to the classes with no colour of their own.
+            segments.append(BarSegment(start, 1 - start, GREY))
+        return segments
 
-    def bar(self, node: Node) -> list[Band]:
-        """The same, but that a mean's band is the longer the higher it is."""
-        length = 1 if self.model.target.classes or not node.n else 0.03 + 0.97 * self._height(node)
-        return [band._replace(width=band.width * length) for band in self.bands(node)]
+    def bar(self, node: Node) -> list[BarSegment]:
+        """The node's bar: `class_segments`, except that for regression the bar's length shows the mean too."""
+        length = 1 if self.model.target.classes or not node.n else 0.03 + 0.97 * self._normalized(node)
+        return [segment._replace(width=segment.width * length) for segment in self.class_segments(node)]
 
     def fill(self, node: Node) -> str:
-        """A background for dark text, which is the stronger the higher the node's rate or mean."""
+        """A pale background for dark text. A higher rate or mean gives a stronger colour."""
         if not node.n:
             return WHITE
         if not self.model.target.classes:
-            return blend(WHITE, scale(self._height(node)), 0.25)
-        return blend(WHITE, self.hue(measures.subject(self.model, node)), 0.03 + 0.22 * self._height(node))
+            return blend(WHITE, sequential_colour(self._normalized(node)), 0.25)
+        colour = self.class_colour(measures.rate_class(self.model, node))
+        return blend(WHITE, colour, 0.03 + 0.22 * self._normalized(node))
 
-    def _level(self, node: Node) -> float:
-        return (measures.rate if self.model.target.classes else measures.mean)(self.model, node)
+    def _rate_or_mean(self, node: Node) -> float:
+        return measures.rate(self.model, node) if self.model.target.classes else measures.mean(self.model, node)
 
-    def _height(self, node: Node) -> float:
-        return (self._level(node) - self.low) / ((self.high - self.low) or 1)
+    def _normalized(self, node: Node) -> float:
+        """The node's rate or mean on a scale where `low` is 0 and `high` is 1."""
+        return (self._rate_or_mean(node) - self.low) / ((self.high - self.low) or 1)
 
 
-def _hues(model: Model) -> dict[Value, str]:
+def _assign_class_colours(model: Model) -> dict[Value, str]:
+    """Colours for the positive class and the most common others, for as many as there are colours."""
     classes, positive = model.target.classes, model.target.positive
     if len(classes) == 2 and positive is not None:
         return {classes[positive]: RED, classes[1 - positive]: SKY}
-    commonest = sorted(range(len(classes)), key=lambda i: (i != positive, -model.root.counts[classes[i]]))
-    return {classes[i]: hue for i, hue in zip(sorted(commonest[: len(HUES)]), HUES, strict=False)}
+    by_priority = sorted(range(len(classes)), key=lambda i: (i != positive, -model.root.counts[classes[i]]))
+    coloured = sorted(by_priority[: len(CLASS_COLOURS)])
+    return {classes[i]: colour for i, colour in zip(coloured, CLASS_COLOURS, strict=False)}
 
 
-def scale(height: float) -> str:
-    """The colour of a number between 0 and 1: from pale gold through teal to navy, darker all the way."""
+def sequential_colour(value: float) -> str:
+    """The colour of a number from 0 to 1, on a scale that darkens from pale gold through teal to navy."""
     gold, teal, navy = "#f3d05b", "#3aa6a0", "#1d3c78"
-    return blend(gold, teal, 2 * height) if height < 0.5 else blend(teal, navy, 2 * height - 1)
+    return blend(gold, teal, 2 * value) if value < 0.5 else blend(teal, navy, 2 * value - 1)
 
 
-def blend(first: str, second: str, share: float) -> str:
-    """The colour that lies this share of the way from the first to the second."""
+def blend(first: str, second: str, fraction: float) -> str:
+    """Interpolate between two `#rrggbb` colours. A fraction of 0 gives the first, and 1 the second."""
     channels = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
-    return "#" + bytes(round(a + (b - a) * share) for a, b in channels).hex()
+    return "#" + bytes(round(a + (b - a) * fraction) for a, b in channels).hex()

@@ -8,55 +8,57 @@ import matplotlib
 import pytest
 
 from sqltree.report.diagram import plot_tree
-from sqltree.report.layout import places
+from sqltree.report.layout import node_positions
 from tests.report import trees
-from tests.report.pictures import legible_words
+from tests.report.pictures import legible_texts
 
-LONG = ("average_monthly_spend_over_the_last_twelve_months_in_euros", "W" * 120)
+LONG_NAMES = ("average_monthly_spend_over_the_last_twelve_months_in_euros", "W" * 120)
 
 
 @pytest.mark.parametrize("model", [trees.bushy(500), trees.chain(2000), trees.awkward()], ids=["bushy", "deep", "wide"])
 def test_nodes_keep_their_order_and_distance_with_parents_in_the_middle(model):
-    found, levels = places(model), defaultdict(list)
+    positions, levels = node_positions(model), defaultdict(list)
     for node in model.nodes:
-        levels[node.depth].append(found[node.id])
+        levels[node.depth].append(positions[node.id])
         if node.children:
-            assert found[node.id] == pytest.approx((found[node.children[0].id] + found[node.children[-1].id]) / 2)
+            assert positions[node.id] == pytest.approx(
+                (positions[node.children[0].id] + positions[node.children[-1].id]) / 2
+            )
     assert min(b - a for level in levels.values() for a, b in pairwise(level)) == pytest.approx(1)
-    assert min(found.values()) == 0
+    assert min(positions.values()) == 0
 
 
 @pytest.mark.parametrize(
     "model",
     [
-        trees.bushy(12, 26, LONG),
+        trees.bushy(12, 26, LONG_NAMES),
         trees.bushy(5, 0),
         trees.with_empty_leaf(),
         replace(trees.churn(), pruned=frozenset({0})),
-        pytest.param(trees.bushy(50, 3, LONG), marks=pytest.mark.slow),
+        pytest.param(trees.bushy(50, 3, LONG_NAMES), marks=pytest.mark.slow),
     ],
     ids=["long names", "regression", "empty leaf", "one leaf", "50 leaves"],
 )
 def test_every_node_is_labelled_and_no_labels_overlap(model):
-    assert {f"#{node.id}" for node in model.nodes} <= set(legible_words(plot_tree(model, full=True)))
+    assert {f"#{node.id}" for node in model.nodes} <= set(legible_texts(plot_tree(model, full=True)))
 
 
-def test_names_stay_text():
-    assert "$x$ and $\\nope{$" in legible_words(plot_tree(trees.awkward()))
+def test_names_are_not_parsed_as_math():
+    assert "$x$ and $\\nope{$" in legible_texts(plot_tree(trees.awkward()))
 
 
-def test_a_large_tree_is_cut_short():
+def test_a_large_tree_is_pruned_for_display():
     assert any("of 50 leaves; tree.plot(full=True)" in text.get_text() for text in plot_tree(trees.bushy(50)).texts)
 
 
 @pytest.mark.slow
-def test_a_tree_too_large_to_label_is_drawn_in_outline():
+def test_a_tree_too_large_to_label_is_drawn_without_text():
     figure = plot_tree(trees.chain(2000), full=True)
-    assert "too large to label" in " ".join(legible_words(figure))
+    assert "too large to label" in " ".join(legible_texts(figure))
     assert max(figure.get_size_inches()) < 20
 
 
-def test_a_notebook_gets_one_picture_and_matplotlib_is_left_as_it_was():
+def test_a_notebook_gets_one_picture_and_matplotlib_settings_are_restored():
     before = matplotlib.rcParams.copy()
     figure = plot_tree(trees.churn())
     assert figure._repr_png_().startswith(b"\x89PNG")

@@ -8,25 +8,26 @@ import pyarrow as pa
 import pytest
 
 import sqltree
-from sqltree.analysis.rows import Rows
+from sqltree.analysis.scoring import ScoringSource
 from sqltree.engines.registry import open_engine
 from sqltree.model.columns import Kind
 from sqltree.model.splits import Split
 from sqltree.report.charts import plot_partition
-from sqltree.report.charts.density import Side, count_cells, side_of
+from sqltree.report.charts.density import PlotAxis, count_cells, plot_axis_for
 from sqltree.report.charts.regions import regions
 from sqltree.sources.source import attach
 from tests.report import trees
-from tests.report.pictures import legible_words
+from tests.report.pictures import legible_texts
 
-AGE, CALLS = Side("age", Kind.INTEGER, False, [0, 100]), Side("calls", Kind.INTEGER, False, [0, 9])
-PLAN = Side("plan", Kind.TEXT, True, ["basic", "pro"])
+AGE = PlotAxis("age", Kind.INTEGER, False, [0, 100])
+CALLS = PlotAxis("calls", Kind.INTEGER, False, [0, 9])
+PLAN = PlotAxis("plan", Kind.TEXT, True, ["basic", "pro"])
 
 
-def test_regions_follow_the_cuts():
-    found = regions(trees.churn(), AGE, PLAN)
-    assert found.x_borders == [-3, 30.5, 103]
-    assert found.estimates[..., 1] == pytest.approx(np.array([[0.85, 0.1], [0.35, 0.1]]))
+def test_regions_follow_the_thresholds():
+    grid = regions(trees.churn(), AGE, PLAN)
+    assert grid.x_edges == [-3, 30.5, 103]
+    assert grid.estimates[..., 1] == pytest.approx(np.array([[0.85, 0.1], [0.35, 0.1]]))
 
 
 def test_regions_average_over_other_features_even_where_null_has_a_branch():
@@ -46,8 +47,8 @@ def test_every_engine_counts_the_cells(database):
     )
     model = trees.churn()
     with open_engine(table, database.con) as engine:
-        rows = Rows(engine, attach(engine, table))
-        cells = count_cells(rows, model, *(side_of(rows, model.features[name]) for name in ("age", "plan")))
+        rows = ScoringSource(engine, attach(engine, table))
+        cells = count_cells(rows, model, *(plot_axis_for(rows, model.features[name]) for name in ("age", "plan")))
     assert sorted(cells[["x", "y", "label", "n"]].fillna(-1).itertuples(index=False)) == [
         (-1, -1, False, 1),
         (20, 1, False, 1),
@@ -56,17 +57,17 @@ def test_every_engine_counts_the_cells(database):
     ]
 
 
-def test_outliers_and_gaps_are_left_out_and_counted():
+def test_outliers_and_missing_values_are_left_out_and_counted():
     customers = pd.DataFrame({"age": [*range(998), 10**9, None], "plan": "pro", "churn": [None, *[False] * 999]})
     figure = plot_partition(trees.churn(), "age", "plan", customers)
     assert figure.axes[0].get_xlim()[1] < 1100
-    assert {"Larger dots hold more rows. Not drawn: 2 rows.", "unknown"} <= set(legible_words(figure))
+    assert {"Larger dots hold more rows. Not drawn: 2 rows.", "unknown"} <= set(legible_texts(figure))
 
 
 @pytest.mark.slow
 def test_a_large_tree_is_averaged_over_its_best_leaves():
     data = pd.DataFrame({"age": [0, 10**6], "income": [0, 10**6], "y": "class 00"})
-    assert "of 1,000 leaves." in " ".join(legible_words(plot_partition(trees.bushy(1000), "age", "income", data)))
+    assert "of 1,000 leaves." in " ".join(legible_texts(plot_partition(trees.bushy(1000), "age", "income", data)))
 
 
 @pytest.mark.parametrize(
@@ -87,16 +88,16 @@ def test_any_kind_of_feature_has_its_dots_in_the_right_region(values):
     tree = sqltree.fit(data, "y", task="regression", prune="none")
     figure = tree.plot_partition("$x$", "level", data)
     mesh, dots = figure.axes[0].collections[:2]
-    strips = mesh.get_coordinates()[0, :, 0].searchsorted(dots.get_offsets()[:, 0]) - 1
-    assert mesh.to_rgba(mesh.get_array()[0, strips]).tolist() == dots.get_facecolors().tolist()
-    assert len(set(strips)) > 1
-    assert "$x$" in legible_words(figure)
+    intervals = mesh.get_coordinates()[0, :, 0].searchsorted(dots.get_offsets()[:, 0]) - 1
+    assert mesh.to_rgba(mesh.get_array()[0, intervals]).tolist() == dots.get_facecolors().tolist()
+    assert len(set(intervals)) > 1
+    assert "$x$" in legible_texts(figure)
 
 
 @pytest.mark.parametrize(
     ("x", "y", "message"),
     [("aeg", "plan", 'Did you mean "age"'), ("age", "age", "twice"), ("age", "calls", '"calls" .* no values')],
 )
-def test_what_cannot_be_drawn_is_named(x, y, message):
+def test_the_error_names_a_feature_that_cannot_be_drawn(x, y, message):
     with pytest.raises(sqltree.SQLTreeError, match=message):
         plot_partition(trees.churn(), x, y, pd.DataFrame({"age": [1], "calls": [None], "churn": [True]}))

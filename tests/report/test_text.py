@@ -5,7 +5,7 @@ import pytest
 
 from sqltree.model.fitted import SizeScore, Validation
 from sqltree.model.nodes import Record
-from sqltree.report import wording
+from sqltree.report import formatting
 from sqltree.report.text import as_text
 from tests.report import trees
 
@@ -26,7 +26,7 @@ def test_a_tree_of_two_classes_gives_the_rate_of_the_positive_one():
     ]
 
 
-def test_a_regression_tree_gives_the_spread():
+def test_a_regression_tree_gives_the_standard_deviation():
     assert as_text(trees.prices()).splitlines()[2:] == [
         "node  condition (* leaf)  rows  share    sd  prediction",
         "   0  all rows               4   100%  45.3        60.0",
@@ -35,7 +35,7 @@ def test_a_regression_tree_gives_the_spread():
     ]
 
 
-def test_a_shrunk_prediction_stands_beside_the_mean():
+def test_with_shrinkage_both_mean_and_prediction_are_shown():
     last = as_text(replace(trees.prices(), smoothing="shrinkage", shrinkage=4)).splitlines()[-1]
     assert last.split()[-3:] == ["105.0", "5.0", "82.5"]
 
@@ -47,7 +47,7 @@ def test_predictions_keep_the_digits_that_differ(scale, offset, expected):
     assert as_text(replace(model, records=tuple(moved))).endswith(expected)
 
 
-def test_a_test_shows_its_statistic_and_a_p_value_below_any_double():
+def test_a_significance_test_shows_its_statistic_and_a_p_value_too_small_for_a_double():
     assert "chi2 = 4,000.0, p = 1e-1000" in as_text(trees.awkward())
 
 
@@ -60,7 +60,7 @@ def test_an_empty_leaf_has_no_rate():
     assert as_text(trees.with_empty_leaf()).splitlines()[5].split()[-4:] == ["0", "0%", "-", "false"]
 
 
-def test_a_large_tree_is_cut_short_and_says_what_that_costs():
+def test_a_large_tree_is_pruned_for_display_and_shows_both_scores():
     sizes = tuple(SizeScore(n, 0, 0, 0, 0.9 if n == 50 else 0.8) for n in range(50, 0, -1))
     model = replace(trees.bushy(50), validation=Validation("10 folds", "Brier score", sizes))
     text = as_text(model)
@@ -71,7 +71,7 @@ def test_a_large_tree_is_cut_short_and_says_what_that_costs():
     assert as_text(model, full=True).count(" *  ") == 50
 
 
-def test_a_tree_pruned_by_hand_claims_no_score():
+def test_a_tree_pruned_by_hand_has_no_validation_score():
     assert "(10 folds): no score" in as_text(replace(trees.churn(), pruned=frozenset({1})))
 
 
@@ -82,11 +82,11 @@ def test_the_lines_of_a_deep_tree_stay_short():
     assert "(depth 2000) age > 1999 *" in lines[-3]
 
 
-def test_an_output_that_cannot_draw_lines_gets_ascii(monkeypatch):
+def test_an_encoding_without_box_drawing_characters_gets_ascii(monkeypatch):
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
     assert as_text(trees.churn()).isascii()
 
 
 @pytest.mark.parametrize(("share", "text"), [(0, "0%"), (1e-5, "<0.1%"), (0.99999, ">99.9%"), (1, "100%")])
-def test_a_share_is_not_rounded_to_none_or_all(share, text):
-    assert wording.percent(share) == text
+def test_a_share_is_not_rounded_to_0_or_100_percent(share, text):
+    assert formatting.percent(share) == text

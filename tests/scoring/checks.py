@@ -1,4 +1,4 @@
-"""Running exported SQL, and holding it against the oracle."""
+"""Helpers that run exported SQL and compare it with the plain Python tree walker in tests/oracle.py."""
 
 import pyarrow as pa
 from pytest import approx
@@ -19,12 +19,13 @@ def predictions(database, tree, table):
     return [row[0] for row in scores(database, tree, table)]
 
 
-def assert_agrees(database, tree, table):
-    found = scores(database, tree, table, proba=bool(tree.classes), leaf=True)
-    for row, (prediction, *shares, leaf) in zip(pa.table(table).to_pylist(), found, strict=True):
+def assert_matches_oracle(database, tree, table):
+    """Assert that the exported SQL gives each row the oracle's leaf, probabilities and prediction."""
+    results = scores(database, tree, table, proba=bool(tree.classes), leaf=True)
+    for row, (prediction, *probabilities, leaf) in zip(pa.table(table).to_pylist(), results, strict=True):
         assert leaf == oracle.leaf(tree.model, row).id, row
         if tree.classes:
-            assert shares == approx(oracle.estimate(tree.model, row), abs=1e-12), row
+            assert probabilities == approx(oracle.estimate(tree.model, row), abs=1e-12), row
             assert prediction == oracle.prediction(tree.model, row), row
         else:
             assert prediction == approx(oracle.prediction(tree.model, row), abs=1e-10), row

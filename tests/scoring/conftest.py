@@ -31,6 +31,6 @@ def clickhouse_database(tmp_path_factory):
 
 
 @pytest.fixture(params=[*ENGINES, "clickhouse"])
-def runner(request):
-    """A database for each dialect whose exported SQL is executed."""
+def scoring_database(request):
+    """A database for each dialect whose exported SQL is executed: every engine, and ClickHouse."""
     return request.getfixturevalue(f"{request.param}_database")

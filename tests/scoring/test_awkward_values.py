@@ -1,4 +1,4 @@
-"""Values, names and types that have tripped other libraries, in each executed dialect."""
+"""Edge cases of values, names and types, in each dialect whose SQL is executed."""
 
 import math
 import random
@@ -12,7 +12,7 @@ import pytest
 import sqltree
 from sqltree.dialects import dialect_named
 from sqltree.model.splits import Split
-from tests.scoring.checks import assert_agrees, predictions, scores
+from tests.scoring.checks import assert_matches_oracle, predictions, scores
 from tests.scoring.trees import cut, groups, one_class_each, tree_of
 
 NOON = datetime(2024, 3, 10, 12)
@@ -31,68 +31,71 @@ ASCENDING = {
 
 
 @pytest.mark.parametrize("kind", ASCENDING)
-def test_each_value_stays_on_its_side_of_a_cut(runner, kind):
+def test_adjacent_values_fall_on_the_right_sides_of_a_threshold(scoring_database, kind):
     values = pa.array(ASCENDING[kind])
     tree = one_class_each(cut("x", *values.to_pylist()[:-1]))
-    assert predictions(runner, tree, {"x": values}) == [*range(len(values))]
+    assert predictions(scoring_database, tree, {"x": values}) == [*range(len(values))]
 
 
 @pytest.mark.parametrize("split", [cut("x", 0.1), groups("x", [0.1, 0.2], [0.10000000149011612, 0.3])])
-def test_a_single_is_compared_as_the_double_that_it_is(runner, split):
-    assert predictions(runner, one_class_each(split), {"x": pa.array([0.1], pa.float32())}) == [1]
+def test_a_float32_is_compared_by_its_exact_double_value(scoring_database, split):
+    assert predictions(scoring_database, one_class_each(split), {"x": pa.array([0.1], pa.float32())}) == [1]
 
 
-def test_doubles_are_read_back_exactly(runner):
-    chance, dialect = random.Random(0), dialect_named(runner.name)
-    doubles = [struct.unpack("d", chance.randbytes(8))[0] for _ in range(150)] + [chance.random() for _ in range(150)]
+def test_doubles_are_read_back_exactly(scoring_database):
+    rng, dialect = random.Random(0), dialect_named(scoring_database.name)
+    doubles = [struct.unpack("d", rng.randbytes(8))[0] for _ in range(150)] + [rng.random() for _ in range(150)]
     doubles = [*filter(math.isfinite, doubles)]
-    literals = ", ".join(f"{dialect.render(dialect.literal(value))} AS v{at}" for at, value in enumerate(doubles))
-    assert runner.run(f"SELECT {literals}") == [tuple(doubles)]
+    literals = ", ".join(f"{dialect.render(dialect.literal(value))} AS v{index}" for index, value in enumerate(doubles))
+    assert scoring_database.run(f"SELECT {literals}") == [tuple(doubles)]
 
 
 @pytest.mark.parametrize("missing", ["fractional", "branch"])
 @pytest.mark.parametrize("split", [cut("x", 3.0), cut("x", 3.0, missing=0), Split("x", missing=1)])
-def test_nan_is_missing(runner, split, missing):
+def test_nan_is_missing(scoring_database, split, missing):
     tree = tree_of([split, (3, 0), (0, 1)], missing=missing)
-    assert_agrees(runner, tree, {"x": [-math.inf, 3, math.inf, math.nan, None]})
+    assert_matches_oracle(scoring_database, tree, {"x": [-math.inf, 3, math.inf, math.nan, None]})
 
 
-def test_an_unseen_category_mixes(runner):
+def test_an_unseen_category_is_divided_between_branches(scoring_database):
     north = [groups("x", ["blue"], ["green"], ["red"]), (1, 0), (0, 0), (0, 2)]
     tree = tree_of([groups("g", ["n"], ["s"]), *north, (5, 0)])
     rows = {"g": ["n", "n", "z", "n"], "x": ["pink", "green", "red", "blue"]}
-    assert predictions(runner, tree, rows) == ["yes", "yes", "no", "no"]
+    assert predictions(scoring_database, tree, rows) == ["yes", "yes", "no", "no"]
 
 
 TEXTS = ["O'Hare", "a,b", "C:\\", "5% ? $1 ${x}", "東京", "tea", "tea ", "Tea", "NULL", "", "a\n  THEN b", ":x", "/*"]
 
 
-def test_text_stays_text_as_a_category_and_as_a_label(runner):
+def test_special_characters_are_escaped_in_categories_and_labels(scoring_database):
     texts = sorted(TEXTS)
     leaves = [[int(label == text) for label in texts] for text in texts]
     tree = tree_of([groups("x", *([text] for text in texts)), *leaves], texts)
-    assert predictions(runner, tree, {"x": [*texts, "other"]}) == [*texts, texts[0]]
+    assert predictions(scoring_database, tree, {"x": [*texts, "other"]}) == [*texts, texts[0]]
 
 
 @pytest.mark.parametrize("name", ["order", 'a.b "in"', "rowid", "prediction", "source", "x`y", "two\nlines"])
-def test_names_stay_names(runner, name):
-    assert predictions(runner, one_class_each(cut(name, 1)), {name: [1, 2]}) == [0, 1]
+def test_column_names_are_quoted(scoring_database, name):
+    assert predictions(scoring_database, one_class_each(cut(name, 1)), {name: [1, 2]}) == [0, 1]
 
 
-def test_tied_classes_go_to_the_first(runner):
+def test_tied_classes_go_to_the_first(scoring_database):
     two = tree_of([cut("x", 1), (0.3, 0), (0, 0.1 + 0.2)], ("a", "b"))
     three = tree_of([cut("x", 1, 2), (0.1, 0, 0), (0, 0.3, 0), (0, 0, 0.1 + 0.2)], ("a", "b", "c"))
-    assert predictions(runner, two, {"x": [None, 2]}) == ["a", "b"]
-    assert predictions(runner, three, {"x": [None, 3]}) == ["b", "c"]
+    assert predictions(scoring_database, two, {"x": [None, 2]}) == ["a", "b"]
+    assert predictions(scoring_database, three, {"x": [None, 3]}) == ["b", "c"]
 
 
-def test_leaf_values_of_very_different_sizes(runner):
+def test_leaf_values_of_very_different_sizes(scoring_database):
     tree = tree_of([cut("x", 1, 2), (1, 1e-15), (1, 1e9 + 0.5), (2, -1e300)], classes=())
-    assert predictions(runner, tree, {"x": [1, 2, 3, None]}) == [1e-15, 1e9 + 0.5, -1e300, -5e299]
+    assert predictions(scoring_database, tree, {"x": [1, 2, 3, None]}) == [1e-15, 1e9 + 0.5, -1e300, -5e299]
 
 
-def test_a_tree_that_is_only_a_root(runner):
-    assert scores(runner, tree_of([(1, 3)]), {"x": [1, 2]}, proba=True, leaf=True) == [("yes", 0.25, 0.75, 0)] * 2
+def test_a_tree_that_is_only_a_root(scoring_database):
+    assert (
+        scores(scoring_database, tree_of([(1, 3)]), {"x": [1, 2]}, proba=True, leaf=True)
+        == [("yes", 0.25, 0.75, 0)] * 2
+    )
 
 
 LABELS = [
@@ -107,10 +110,10 @@ LABELS = [
 
 @pytest.mark.parametrize("classes", [*LABELS, (Decimal("0.10"), Decimal("2.00"))], ids=str)
 def test_labels_keep_their_type(database, classes):
-    leaves = [[int(label == own) for label in classes] for own in classes]
+    leaves = [[int(label == leaf_label) for label in classes] for leaf_label in classes]
     tree = tree_of([cut("x", *range(len(classes) - 1)), *leaves], classes)
-    found = tree.predict(database.load({"x": range(len(classes))}), database.con).tolist()
-    assert [(label, type(label)) for label in found] == [(label, type(label)) for label in classes]
+    result = tree.predict(database.load({"x": range(len(classes))}), database.con).tolist()
+    assert [(label, type(label)) for label in result] == [(label, type(label)) for label in classes]
 
 
 @pytest.mark.parametrize(
@@ -122,11 +125,11 @@ def test_labels_keep_their_type(database, classes):
         pytest.param("spark", "x COLLATE UTF8_LCASE", marks=pytest.mark.slow),
     ],
 )
-@pytest.mark.parametrize("more", [[], [*"abcde"]], ids=["short", "long"])
-def test_a_collation_merges_no_categories(request, engine, column, more):
+@pytest.mark.parametrize("extra_categories", [[], [*"abcde"]], ids=["short", "long"])
+def test_a_collation_merges_no_categories(request, engine, column, extra_categories):
     database = request.getfixturevalue(f"{engine}_database")
     rows = f"SELECT {column} AS x FROM (SELECT 'tea' AS x UNION ALL SELECT 'Tea') AS t"
-    tree = one_class_each(groups("x", ["tea", *more], ["Tea"]))
+    tree = one_class_each(groups("x", ["tea", *extra_categories], ["Tea"]))
     assert sorted(database.run(tree.to_sql(rows, engine))) == [("Tea", 1), ("tea", 0)]
 
 
@@ -143,19 +146,19 @@ def test_a_collation_merges_no_categories(request, engine, column, more):
 )
 @pytest.mark.parametrize("categorical", [None, "x"])
 def test_training_and_scoring_see_the_same_values(type, values, categorical):
-    rows = ", ".join(f"(CAST('{value}' AS {type}), {place % 2})" for place, value in enumerate(values))
+    rows = ", ".join(f"(CAST('{value}' AS {type}), {index % 2})" for index, value in enumerate(values))
     data = f"SELECT * FROM (VALUES {rows}) AS t(x, y)"
     tree = sqltree.fit(data, "y", prune="none", categorical=categorical)
-    assert tree.predict_proba(data)[1].tolist() == [place % 2 for place in range(len(values))]
+    assert tree.predict_proba(data)[1].tolist() == [index % 2 for index in range(len(values))]
 
 
-def test_a_zoned_cut_holds_in_another_time_zone(duckdb_database):
+def test_a_timestamptz_threshold_ignores_the_session_time_zone(duckdb_database):
     tree = one_class_each(cut("x", NOON.replace(tzinfo=UTC)))
     duckdb_database.run("SET TimeZone = 'Asia/Tokyo'")
     assert predictions(duckdb_database, tree, {"x": ASCENDING["zoned timestamps"]}) == [0, 1, 1]
 
 
-def test_sqlite_reads_every_iso_spelling_of_a_moment(sqlite_database):
+def test_sqlite_reads_every_iso_format_of_a_timestamp(sqlite_database):
     noon = NOON.replace(tzinfo=UTC)
     same = ["2024-03-10T12:00:00Z", "2024-03-10 12:00", "2024-03-10 12:00:00.000"]
     texts = [

@@ -1,4 +1,4 @@
-"""Deep, wide and many-classed trees: the text stays linear, and every engine's parser takes it."""
+"""Deep, wide and many-classed trees: the SQL grows linearly, and every engine's parser accepts it."""
 
 import copy
 import pickle
@@ -10,59 +10,61 @@ import sqlglot
 from sqlglot import exp
 
 from sqltree import SQLTreeError
-from sqltree.analysis import rows
+from sqltree.analysis import scoring
 from sqltree.compiler import compiler, export
 from sqltree.dialects import DIALECTS
 from tests import oracle
 from tests.engines.samples import before_statement
-from tests.scoring.checks import assert_agrees, predictions
+from tests.scoring.checks import assert_matches_oracle, predictions
 from tests.scoring.trees import chain, cut, groups, one_class_each, random_rows, random_tree, tree_of
 
 
-def moment(seconds):
+def timestamp(seconds):
     return datetime(2020, 1, 1) + timedelta(seconds=seconds)
 
 
 def balanced(depth, **options):
-    """A full tree on a timestamp, whose tests are the ones that nest deepest."""
+    """A complete binary tree on a timestamp column, since timestamp predicates nest the deepest."""
 
     def preorder(start, stop):
         if stop - start == 1:
             return [(start % 3 + 1, start % 5)]
         middle = (start + stop) // 2
-        return [cut("x", moment(middle - 1)), *preorder(start, middle), *preorder(middle, stop)]
+        return [cut("x", timestamp(middle - 1)), *preorder(start, middle), *preorder(middle, stop)]
 
     return tree_of(preorder(0, 2**depth), **options)
 
 
-def test_a_chain_deeper_than_any_nesting_limit(runner):
-    assert_agrees(runner, chain(70), {"x": [0, 1, 35, 69, 70, None]})
+def test_a_chain_deeper_than_any_nesting_limit(scoring_database):
+    assert_matches_oracle(scoring_database, chain(70), {"x": [0, 1, 35, 69, 70, None]})
 
 
 def test_a_depth_of_1200_is_exact_on_sqlite(sqlite_database):
     tree, table = chain(1200), sqlite_database.load({"x": [*range(1201), None]})
-    found = sqlite_database.run(f"SELECT {tree.to_case('sqlite')} FROM {table}")
-    assert [label for (label,) in found] == [*(["no", "yes"] * 601)[:1201], "no"]
+    result = sqlite_database.run(f"SELECT {tree.to_case('sqlite')} FROM {table}")
+    assert [label for (label,) in result] == [*(["no", "yes"] * 601)[:1201], "no"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["duckdb", "sqlite"])
-@pytest.mark.parametrize("shape", ["deep", "bushy"])
-def test_the_stated_limits(request, engine, shape):
+@pytest.mark.parametrize("shape", ["deep", "balanced"])
+def test_the_documented_limits_on_depth_and_leaves(request, engine, shape):
     database = request.getfixturevalue(f"{engine}_database")
-    tree = chain(2000, value=moment) if shape == "deep" else balanced(12)
-    table = pa.table({"x": [moment(0), moment(1001), moment(5000), None]})
+    tree = chain(2000, value=timestamp) if shape == "deep" else balanced(12)
+    table = pa.table({"x": [timestamp(0), timestamp(1001), timestamp(5000), None]})
     expected = [oracle.prediction(tree.model, row) for row in table.to_pylist()]
     assert predictions(database, tree, table) == expected
     assert tree.explain(database.load(table), database.con)["prediction"].tolist() == expected
 
 
 @pytest.mark.parametrize("missing", [pytest.param("fractional", marks=pytest.mark.slow), "branch"])
-def test_a_bush_with_more_levels_than_sqlite_can_nest(sqlite_database, missing):
-    assert_agrees(sqlite_database, balanced(9, missing=missing), {"x": [*map(moment, range(0, 520, 37)), None]})
+def test_a_balanced_tree_with_more_levels_than_sqlite_can_nest(sqlite_database, missing):
+    assert_matches_oracle(
+        sqlite_database, balanced(9, missing=missing), {"x": [*map(timestamp, range(0, 520, 37)), None]}
+    )
 
 
-def test_the_text_grows_about_as_the_tree_does():
+def test_the_sql_grows_about_linearly_with_the_tree():
     assert len(chain(240).to_case()) < 7 * len(chain(60).to_case())
 
 
@@ -73,20 +75,25 @@ def test_a_deep_tree_can_be_pickled_and_copied():
 
 
 def test_more_classes_than_a_function_takes_arguments(sqlite_database):
-    tree = one_class_each(groups("x", *([f"k{place}"] for place in range(130))))
+    tree = one_class_each(groups("x", *([f"k{index}"] for index in range(130))))
     assert predictions(sqlite_database, tree, {"x": ["k7", "k129", "new", None]}) == [7, 129, 0, 0]
 
 
-def test_many_classes_share_their_weights_and_show_no_trace_of_it(runner, monkeypatch):
+def test_weight_columns_shorten_the_sql_and_are_not_in_the_result(scoring_database, monkeypatch):
     tree, table = random_tree(3, 20, n_classes=5), random_rows(3, 30)
-    inline = tree.to_sql("t", runner.name)
-    monkeypatch.setattr(compiler, "MOST_INLINE", 0)
-    assert (len(tree.to_sql("t", runner.name)) < len(inline) / 2) == DIALECTS[runner.name].star_except
-    assert_agrees(runner, tree, table)
-    assert len(runner.run(tree.to_sql(runner.load(table), runner.name))[0]) == table.num_columns + 1
+    inline = tree.to_sql("t", scoring_database.name)
+    monkeypatch.setattr(compiler, "MAX_INLINE_WEIGHTS", 0)
+    assert (len(tree.to_sql("t", scoring_database.name)) < len(inline) / 2) == DIALECTS[
+        scoring_database.name
+    ].star_except
+    assert_matches_oracle(scoring_database, tree, table)
+    assert (
+        len(scoring_database.run(tree.to_sql(scoring_database.load(table), scoring_database.name))[0])
+        == table.num_columns + 1
+    )
 
 
-def test_to_case_refuses_a_long_mix_of_many_classes(monkeypatch):
+def test_to_case_refuses_a_long_weighted_sum_of_many_classes(monkeypatch):
     monkeypatch.setattr(export, "MAX_CASE_LENGTH", 5000)
     with pytest.raises(SQLTreeError, match="Use to_sql"):
         random_tree(3, 20, n_classes=5).to_case()
@@ -110,24 +117,24 @@ def test_sql_server_never_gets_more_than_ten_levels_of_case():
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])
-def test_a_large_tree_mixes_only_below_the_nodes_where_rows_are_stuck(database, monkeypatch, classes):
-    monkeypatch.setattr(rows, "FEW_LEAVES", 0)
-    monkeypatch.setattr(compiler, "MOST_REPEATED", 0)
+def test_a_weighted_sum_limited_to_the_needed_subtrees_matches_the_oracle(database, monkeypatch, classes):
+    monkeypatch.setattr(scoring, "SMALL_TREE_LEAVES", 0)
+    monkeypatch.setattr(compiler, "MAX_REPEATED_LEAVES", 0)
     tree, table = random_tree(classes, 40, n_classes=classes), random_rows(classes, 40, gaps=0.1)
-    assert_agrees(database, tree, table)
+    assert_matches_oracle(database, tree, table)
     for row in table.to_pylist()[:8]:
         data = database.load(pa.Table.from_pylist([row], table.schema))
-        found = tree.predict_proba(data, database.con).iloc[0] if classes else tree.predict(data, database.con)
-        assert list(found) == pytest.approx(oracle.estimate(tree.model, row))
+        result = tree.predict_proba(data, database.con).iloc[0] if classes else tree.predict(data, database.con)
+        assert list(result) == pytest.approx(oracle.estimate(tree.model, row))
         assert tree.explain(data, database.con)["leaf"][0] == oracle.leaf(tree.model, row).id
 
 
-def test_rows_that_change_between_the_passes_still_get_their_mix(duckdb_database, monkeypatch):
-    monkeypatch.setattr(rows, "FEW_LEAVES", 0)
+def test_rows_that_change_between_the_passes_still_get_their_weighted_sum(duckdb_database, monkeypatch):
+    monkeypatch.setattr(scoring, "SMALL_TREE_LEAVES", 0)
     tree = chain(8, feature=lambda level: f"x{level}")
-    before, after = ({f"x{level}": None if level == gap else 9 for level in range(8)} for gap in (7, 0))
+    before, after = ({f"x{level}": None if level == null_at else 9 for level in range(8)} for null_at in (7, 0))
     duckdb_database.load({name: pa.array([value], pa.int64()) for name, value in before.items()}, "changing")
     other = duckdb_database.con.cursor()
     with before_statement("COALESCE", lambda: other.execute("UPDATE changing SET x0 = NULL, x7 = 9")):
-        found = tree.predict_proba("changing", duckdb_database.con)
-    assert list(found.iloc[0]) == pytest.approx(oracle.estimate(tree.model, after))
+        result = tree.predict_proba("changing", duckdb_database.con)
+    assert list(result.iloc[0]) == pytest.approx(oracle.estimate(tree.model, after))

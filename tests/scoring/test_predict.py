@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from sqltree import SQLTreeError
-from sqltree.compiler.paths import rule_words
+from sqltree.compiler.rules import rule_descriptions
 from tests.scoring.trees import churn, cut, groups, one_class_each, tree_of
 
 CUSTOMERS = {"age": [20.0, 40.0, 40.0, None], "plan": ["pro", "basic", "pro", "pro"]}
@@ -19,9 +19,9 @@ CUSTOMERS = {"age": [20.0, 40.0, 40.0, None], "plan": ["pro", "basic", "pro", "p
 def test_a_frame_keeps_its_index():
     frame = pd.DataFrame(CUSTOMERS, index=[*"dcba"])
     assert churn().predict(frame).to_dict() == {"d": "yes", "c": "no", "b": "yes", "a": "yes"}
-    shares = churn().predict_proba(frame)
-    assert list(shares) == ["no", "yes"]
-    assert shares["yes"].to_dict() == pytest.approx({"d": 0.75, "c": 0.1, "b": 0.6, "a": 0.4 * 0.75 + 0.6 * 0.6})
+    probabilities = churn().predict_proba(frame)
+    assert list(probabilities) == ["no", "yes"]
+    assert probabilities["yes"].to_dict() == pytest.approx({"d": 0.75, "c": 0.1, "b": 0.6, "a": 0.4 * 0.75 + 0.6 * 0.6})
 
 
 def test_a_large_frame_keeps_its_order():
@@ -38,30 +38,30 @@ def test_no_rows_give_no_predictions(database):
     assert churn().top(table, 3, database.con).empty
 
 
-@pytest.mark.parametrize(("rows", "mixes"), [(3, False), (4, True)])
-def test_the_weighted_form_runs_only_for_data_that_needs_it(caplog, rows, mixes):
+@pytest.mark.parametrize(("rows", "needs_weighted_sum"), [(3, False), (4, True)])
+def test_the_weighted_sum_runs_only_for_data_that_needs_it(caplog, rows, needs_weighted_sum):
     with caplog.at_level(logging.DEBUG, "sqltree.sql"):
         churn().predict(pd.DataFrame(CUSTOMERS).head(rows))
-    assert ("COALESCE" in caplog.text) == mixes
+    assert ("COALESCE" in caplog.text) == needs_weighted_sum
 
 
-def test_a_lacking_column_is_named(database):
+def test_the_error_names_an_absent_column(database):
     with pytest.raises(SQLTreeError, match=r'No column "plan".*Did you mean "plans"'):
         churn().predict(database.load({"age": [1.0], "plans": ["pro"]}), database.con)
 
 
-def test_a_lacking_column_is_no_string_to_sqlite(sqlite_database):
+def test_sqlite_does_not_read_an_absent_column_as_a_string(sqlite_database):
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         sqlite_database.run(f"SELECT {churn().to_case('sqlite')} FROM (SELECT 40 AS age)")
 
 
 @pytest.mark.parametrize(("column", "value"), [("age", "20"), ("plan", 1)])
-def test_a_column_of_another_type_is_named(database, column, value):
+def test_the_error_names_a_column_of_an_incompatible_type(database, column, value):
     with pytest.raises(SQLTreeError, match=f'Column "{column}".* trained on'):
         churn().predict(database.load({"age": [20.0], "plan": ["pro"], column: [value]}), database.con)
 
 
-def test_integers_serve_for_doubles_and_an_empty_column_for_any(database):
+def test_integers_are_accepted_for_doubles_and_an_all_null_column_for_any_type(database):
     table = database.load({"age": [20, 40], "plan": pa.array([None, None], pa.float64())})
     assert churn().predict_proba(table, database.con)["yes"].tolist() == pytest.approx([0.75, 16 / 60])
 
@@ -88,8 +88,8 @@ def test_predict_into_replaces_only_when_asked_and_may_read_what_it_replaces(dat
     with pytest.raises(SQLTreeError, match="replace=True"):
         churn().predict_into("scores", table, database.con)
     churn().predict_into("scores", "scores", database.con, keep="proba_yes", leaf=True, replace=True)
-    found = database.run("SELECT * FROM scores ORDER BY 1")
-    assert found == [(0.1, "no", 3), (0.6, "yes", 4), (pytest.approx(0.66), "yes", 4), (0.75, "yes", 1)]
+    result = database.run("SELECT * FROM scores ORDER BY 1")
+    assert result == [(0.1, "no", 3), (0.6, "yes", 4), (pytest.approx(0.66), "yes", 4), (0.75, "yes", 1)]
 
 
 def test_a_failure_halfway_leaves_the_old_table(duckdb_database):
@@ -100,7 +100,7 @@ def test_a_failure_halfway_leaves_the_old_table(duckdb_database):
     assert duckdb_database.run("SELECT * FROM scores") == [(1,)]
 
 
-def test_a_plain_case_reads_as_the_tree_does():
+def test_a_plain_case_nests_like_the_tree():
     assert churn(missing="branch").to_case("postgres").splitlines() == [
         "CASE",
         "  WHEN \"age\" <= 30.5 THEN 'yes'",
@@ -112,7 +112,7 @@ def test_a_plain_case_reads_as_the_tree_does():
 @pytest.mark.parametrize(
     ("options", "expected"), [({"proba": "no"}, 0.9), ({"proba": True}, 0.1), ({"leaf": True}, 3), ({}, "no")]
 )
-def test_what_to_case_gives(duckdb_database, options, expected):
+def test_to_case_gives_a_label_a_probability_or_a_leaf_id(duckdb_database, options, expected):
     query = f"SELECT {churn().to_case(**options)} FROM (SELECT 40 AS age, 'plus' AS plan)"
     assert duckdb_database.run(query) == [(expected,)]
 
@@ -127,7 +127,7 @@ def test_a_clash_of_names_says_how_to_rename(duckdb_database):
     ]
 
 
-def test_layout_leaves_the_users_query_alone(duckdb_database):
+def test_pretty_printing_does_not_change_the_users_query(duckdb_database):
     rows = "SELECT 20 AS age, 'two\n THEN lines' AS plan -- a comment"
     assert duckdb_database.run(churn().to_sql(rows)) == [(20, "two\n THEN lines", "yes")]
 
@@ -143,14 +143,14 @@ def test_layout_leaves_the_users_query_alone(duckdb_database):
         (lambda: tree_of([(1, 2.0)], classes=()).predict_proba("t"), "regression"),
     ],
 )
-def test_mistakes(call, message):
+def test_invalid_arguments_raise(call, message):
     with pytest.raises(SQLTreeError, match=message):
         call()
 
 
 def test_rules_merge_the_conditions_on_a_column_and_say_where_missing_values_go():
     middle = [groups("plan", "ab", "c"), (5, 0), (0, 1)]
-    words = rule_words(tree_of([cut("age", 30), (20, 0), cut("age", 45), *middle, (1, 1)]).model)
-    assert words[1] == "age <= 30 or missing"
-    assert words[4] == "30 < age <= 45 and (plan in {a, b} or missing)"
-    assert words[5] == "30 < age <= 45 and plan = c"
+    rules = rule_descriptions(tree_of([cut("age", 30), (20, 0), cut("age", 45), *middle, (1, 1)]).model)
+    assert rules[1] == "age <= 30 or missing"
+    assert rules[4] == "30 < age <= 45 and (plan in {a, b} or missing)"
+    assert rules[5] == "30 < age <= 45 and plan = c"

@@ -8,13 +8,14 @@ import numpy as np
 
 from sqltree.induction.resizing import path_frame
 from sqltree.model.fitted import Model
-from sqltree.report import figures, wording
-from sqltree.report.palette import BLUE, INK, RED
+from sqltree.report import figures, formatting
+from sqltree.report.palette import BLUE, RED, TEXT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_MARKERS = 40
+MAX_MARKERS = 40
+"""With more sizes than this the markers would overlap, so only the lines are drawn."""
 
 
 @figures.styled()
@@ -29,19 +30,27 @@ def plot_pruning(model: Model) -> Figure:
         sizes, training = path["n_leaves"].to_numpy(), path["loss"].to_numpy() / model.root.n
 
     figure = figures.new_figure(7.5, 4.4)
-    axes = figure.add_subplot(xscale="log", xlabel="leaves", title=f"Loss by size: {figures.label(model.target.name)}")
+    axes = figure.add_subplot(
+        xscale="log", xlabel="leaves", title=f"Loss by size: {figures.short_label(model.target.name)}"
+    )
     axes.set_ylabel(validation.loss_name if validation else f"{model.prune_loss} for each row")
-    marker = "o" if len(sizes) <= MOST_MARKERS else ""
+    marker = "o" if len(sizes) <= MAX_MARKERS else ""
     axes.plot(sizes, training, color=BLUE, linestyle="--", marker=marker, markersize=3.5, label="training")
     if validation:
-        method = f"validation ({figures.label(validation.method, 50)})"
+        method = f"validation ({figures.short_label(validation.method, 50)})"
         axes.plot(sizes, held_out, color=RED, linewidth=2, marker=marker, markersize=4, label=method)
         axes.fill_between(sizes, held_out - error, held_out + error, fc=RED, alpha=0.15, label="one standard error")
-    axes.axvline(chosen, color=INK, linewidth=1, linestyle=":", label=f"this tree: {wording.leaves(chosen)}")
+    axes.axvline(chosen, color=TEXT, linewidth=1, linestyle=":", label=f"this tree: {formatting.leaves(chosen)}")
 
     largest = max(sizes.max(), chosen)
-    steps = (1, 2, 3, 5) if largest < 100 else (1, 2, 5) if largest < 5000 else (1,)
-    ticks = [tick for power in range(7) for step in steps if (tick := step * 10**power) <= largest]
+    if largest < 100:
+        multiples = [1, 2, 3, 5]
+    elif largest < 5000:
+        multiples = [1, 2, 5]
+    else:
+        multiples = [1]
+    candidates = (multiple * 10**power for power in range(7) for multiple in multiples)
+    ticks = [tick for tick in candidates if tick <= largest]
     axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()
     axes.grid(axis="y")

@@ -1,4 +1,4 @@
-"""What a tree predicts across the plane of two features, found by running its SQL on a grid."""
+"""A tree's decision regions for two features, found by running its scoring SQL on a grid of points."""
 
 import math
 from dataclasses import replace
@@ -14,25 +14,35 @@ from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Record
 from sqltree.model.splits import Split
-from sqltree.report.charts.density import Side
+from sqltree.report.charts.density import PlotAxis
 
-MOST_STRIPS = 100
+MAX_THRESHOLDS = 100
+"""The most thresholds to use on one axis, which keeps the grid to about 10,000 points."""
 MOST_LEAVES_MIXED = 300
-OVERHANG = 0.03
+"""Averaging over other features makes every grid point a fractional row, which is slow in a larger tree."""
+AXIS_MARGIN = 0.03
+"""The margin at each end of an axis, as a share of its range, so that the outermost dots are not cut off."""
 
 
 class Regions(NamedTuple):
-    """Rectangles between borders, with class probabilities or a value in `estimates[row, column]`."""
+    """A grid of rectangles, with the tree's estimate in each.
 
-    x_borders: list[float]
-    y_borders: list[float]
+    Attributes:
+        x_edges: The n_x + 1 coordinates of the rectangles' edges.
+        y_edges: The n_y + 1 coordinates.
+        estimates: (n_y, n_x, n_classes) probabilities or, for regression, (n_y, n_x, 1) values.
+    """
+
+    x_edges: list[float]
+    y_edges: list[float]
     estimates: Floats
 
 
-def regions(model: Model, x: Side, y: Side) -> Regions:
-    """The tree's estimates in the plane. A split on any other feature mixes its branches by their training weights."""
-    (x_borders, x_probes), (y_borders, y_probes) = _strips(model, x), _strips(model, y)
-    ys, xs = zip(*product(y_probes, x_probes), strict=True)
+def regions(model: Model, x: PlotAxis, y: PlotAxis) -> Regions:
+    """The tree's estimates for x and y. A split on any other feature is averaged by its training weights."""
+    x_edges, x_values = _intervals(model, x)
+    y_edges, y_values = _intervals(model, y)
+    ys, xs = zip(*product(y_values, x_values), strict=True)
     unknown = x.feature + y.feature + "?"  # A name that is neither of theirs.
     grid = pa.table({x.feature: xs, y.feature: ys, unknown: pa.nulls(len(xs), pa.int64())})
     if others(model, x, y):
@@ -40,10 +50,10 @@ def regions(model: Model, x: Side, y: Side) -> Regions:
         columns = (*model.columns, Column(unknown, Kind.INTEGER, Role.NUMERIC))
         model = replace(model, records=records, columns=columns, missing="fractional")
     estimates = predict_proba(model, grid) if model.target.classes else predict(model, grid)
-    return Regions(x_borders, y_borders, estimates.to_numpy(float).reshape(len(y_probes), len(x_probes), -1))
+    return Regions(x_edges, y_edges, estimates.to_numpy(float).reshape(len(y_values), len(x_values), -1))
 
 
-def affordable(model: Model, x: Side, y: Side) -> Model:
+def affordable(model: Model, x: PlotAxis, y: PlotAxis) -> Model:
     """The tree or, where mixing all of its branches would take long, its best leaves."""
     if len(model.leaves) <= MOST_LEAVES_MIXED or not others(model, x, y):
         return model
@@ -51,24 +61,24 @@ def affordable(model: Model, x: Side, y: Side) -> Model:
     return model if smaller.root.is_leaf else replace(model, pruned=model.pruned | smaller.pruned)
 
 
-def others(model: Model, x: Side, y: Side) -> set[str]:
-    """The features that the tree uses besides these two."""
+def others(model: Model, x: PlotAxis, y: PlotAxis) -> set[str]:
+    """The features that the tree splits on, other than x and y."""
     return {node.split.feature for node in model.nodes if node.split} - {x.feature, y.feature}
 
 
-def _strips(model: Model, side: Side) -> tuple[list[float], list[Any]]:
-    """The borders of the strips that the tree's cuts make along a side, and a value that lies in each strip."""
-    if side.is_categorical:
-        return [rank + 0.5 for rank in range(len(side.marks) + 1)], side.marks
-    low, high = map(side.position, side.marks)
-    splits = (node.split for node in model.nodes if node.split and node.split.feature == side.feature)
-    cuts = sorted({cut for split in splits for cut in split.cuts if low <= side.position(cut) < high})
-    cuts = cuts[:: math.ceil(len(cuts) / MOST_STRIPS) or 1]
-    # A cut between whole numbers or days is drawn halfway to the next, clear of the rows that lie on it.
-    shift = 0.5 if model.features[side.feature].kind in (Kind.INTEGER, Kind.DATE) else 0
-    margin = OVERHANG * (high - low) or 0.5
-    borders = [low - margin, *(min(side.position(cut) + shift, high) for cut in cuts), high + margin]
-    return borders, [*cuts, side.marks[1]]
+def _intervals(model: Model, axis: PlotAxis) -> tuple[list[float], list[Any]]:
+    """The n + 1 edges of the intervals into which the tree's thresholds divide an axis, and a value in each."""
+    if axis.is_categorical:
+        return [rank + 0.5 for rank in range(len(axis.domain) + 1)], axis.domain
+    low, high = map(axis.position, axis.domain)
+    splits = (node.split for node in model.nodes if node.split and node.split.feature == axis.feature)
+    cuts = sorted({cut for split in splits for cut in split.cuts if low <= axis.position(cut) < high})
+    cuts = cuts[:: math.ceil(len(cuts) / MAX_THRESHOLDS) or 1]
+    # A threshold on integers or dates is drawn halfway to the next value, clear of the dots that lie on it.
+    shift = 0.5 if model.features[axis.feature].kind in (Kind.INTEGER, Kind.DATE) else 0
+    margin = AXIS_MARGIN * (high - low) or 0.5
+    edges = [low - margin, *(min(axis.position(cut) + shift, high) for cut in cuts), high + margin]
+    return edges, [*cuts, axis.domain[1]]
 
 
 def _blinded(record: Record, seen: set[str], unknown: str) -> Record:

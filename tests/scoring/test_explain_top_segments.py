@@ -13,16 +13,16 @@ from sqltree import SQLTreeError
 from tests.scoring.trees import churn, cut, one_class_each, tree_of
 
 
-def test_explain_credits_each_step_and_tells_of_sharing():
-    why = churn().explain(pd.DataFrame({"age": [40, None], "plan": ["pro", "pro"]}, index=["ann", "bob"]))
-    ann, bob = why.loc["ann"], why.loc["bob"]
+def test_explain_gives_contributions_and_describes_fractional_rows():
+    explanation = churn().explain(pd.DataFrame({"age": [40, None], "plan": ["pro", "pro"]}, index=["ann", "bob"]))
+    ann, bob = explanation.loc["ann"], explanation.loc["bob"]
     assert (ann["leaf"], ann["path"], ann["shared"]) == (4, "(age > 30.5 or missing) and plan = pro", "")
     assert ann[["base", "contribution_age", "contribution_plan"]].tolist() == approx([0.46, 16 / 60 - 0.46, 1 / 3])
     assert bob["shared"] == "age is missing at node 0: 40% to age <= 30.5, 60% to age > 30.5"
     assert bob[["probability", "contribution_age"]].tolist() == approx([0.66, 0])
 
 
-CALLS = {
+CUSTOMERS = {
     "id": [6, 5, 4, 3, 2, 1],
     "age": [20.0, 20, 20, 40, 40, 40],
     "plan": ["pro", "pro", "pro", "pro", "basic", "basic"],
@@ -44,12 +44,12 @@ CALLS = {
     ],
 )
 def test_top(database, k, options, ids, tied):
-    best = churn().top(database.load(CALLS), k, database.con, **options)
+    best = churn().top(database.load(CUSTOMERS), k, database.con, **options)
     assert (best["id"].tolist(), best["tied"].tolist()) == (ids, tied)
 
 
-def test_top_gives_way_to_the_users_names():
-    best = churn().top(pd.DataFrame(CALLS).assign(rank="colonel"), 1, value="spend", keep=["id", "rank"])
+def test_top_prefixes_an_added_column_whose_name_is_taken():
+    best = churn().top(pd.DataFrame(CUSTOMERS).assign(rank="colonel"), 1, value="spend", keep=["id", "rank"])
     expected = {"id": 1, "rank": "colonel", "probability": 0.1, "expected_value": 100, "tree_rank": 1, "tied": 1}
     assert best.iloc[0].to_dict() == expected
 
@@ -66,55 +66,55 @@ def test_top_gives_way_to_the_users_names():
         (lambda rows: churn().segments(rows.head(0)), "no rows"),
     ],
 )
-def test_mistakes(call, message):
+def test_invalid_arguments_raise(call, message):
     with pytest.raises(SQLTreeError, match=message):
-        call(pd.DataFrame(CALLS))
+        call(pd.DataFrame(CUSTOMERS))
 
 
-def months():
-    """January is the training data. In February the young have stopped leaving, and nobody older is on pro."""
+def two_months_of_customers():
+    """January matches the training data. In February young customers churn far less, and no older one is on pro."""
     january = [(20.0, "pro", 10, 30), (40.0, "plus", 36, 4), (40.0, "pro", 8, 12)]
     february = [(20.0, "pro", 35, 5), (40.0, "plus", 54, 6)]
     return pd.DataFrame(
         {"month": date(2026, month, 1), "age": age, "plan": plan, "y": y}
-        for month, cells in ((1, january), (2, february))
-        for age, plan, no, yes in cells
+        for month, groups in ((1, january), (2, february))
+        for age, plan, no, yes in groups
         for y in ["no"] * no + ["yes"] * yes
     )
 
 
-def test_segments_flag_what_moved_and_list_empty_leaves(database):
-    found = churn().segments(database.load(months()), database.con, by="month")
-    assert found["month"].tolist() == [date(2026, 1, 1)] * 3 + [date(2026, 2, 1)] * 3
-    assert found["leaf"].tolist() == [1, 3, 4] * 2
-    assert found["share"].tolist() == approx([0.4, 0.4, 0.2, 0.4, 0.6, 0])
-    assert found["train_rate"].tolist() == approx([0.75, 0.1, 0.6] * 2)
-    assert found["rate"].tolist() == approx([0.75, 0.1, 0.6, 0.125, 0.1, np.nan], nan_ok=True)
-    assert found["moved"].tolist() == [False, False, False, True, False, True]
-    assert found.loc[3, ["rate_low", "rate_high"]].tolist() == approx(
+def test_segments_flag_drift_and_list_empty_leaves(database):
+    result = churn().segments(database.load(two_months_of_customers()), database.con, by="month")
+    assert result["month"].tolist() == [date(2026, 1, 1)] * 3 + [date(2026, 2, 1)] * 3
+    assert result["leaf"].tolist() == [1, 3, 4] * 2
+    assert result["share"].tolist() == approx([0.4, 0.4, 0.2, 0.4, 0.6, 0])
+    assert result["train_rate"].tolist() == approx([0.75, 0.1, 0.6] * 2)
+    assert result["rate"].tolist() == approx([0.75, 0.1, 0.6, 0.125, 0.1, np.nan], nan_ok=True)
+    assert result["moved"].tolist() == [False, False, False, True, False, True]
+    assert result.loc[3, ["rate_low", "rate_high"]].tolist() == approx(
         stats.binomtest(5, 40).proportion_ci(method="wilson")
     )
 
 
-def test_segments_give_shares_alone_before_the_labels_arrive():
-    found = churn().segments(months().drop(columns="y"), by="month(month) = 2")
-    assert "rate" not in found
-    assert found["moved"].tolist() == [False] * 5 + [True]
+def test_segments_give_only_shares_for_unlabelled_data():
+    result = churn().segments(two_months_of_customers().drop(columns="y"), by="month(month) = 2")
+    assert "rate" not in result
+    assert result["moved"].tolist() == [False] * 5 + [True]
 
 
 def test_segments_of_a_regression_tree(database):
     tree = tree_of([cut("x", 1), (50, 1e9), (50, 1e9 + 10)], classes=())
     low, high = [1e9 - 1, 1e9, 1e9 + 1], [1e9 + 19, 1e9 + 20, 1e9 + 21]
-    found = tree.segments(database.load({"x": [1, 1, 1, 2, 2, 2], "y": low + high}), database.con)
-    assert (found["mean"] - 1e9).tolist() == [0, 20]
-    assert found.loc[0, "mean_high"] - 1e9 == approx(stats.ttest_1samp([-1, 0, 1], 0).confidence_interval().high)
-    assert found["moved"].tolist() == [False, True]
+    result = tree.segments(database.load({"x": [1, 1, 1, 2, 2, 2], "y": low + high}), database.con)
+    assert (result["mean"] - 1e9).tolist() == [0, 20]
+    assert result.loc[0, "mean_high"] - 1e9 == approx(stats.ttest_1samp([-1, 0, 1], 0).confidence_interval().high)
+    assert result["moved"].tolist() == [False, True]
 
 
-def test_missing_values_alone_move_no_segment():
-    chance = np.random.default_rng(0)
-    x = chance.random(4000)
-    rows = pd.DataFrame({"x": np.where(chance.random(4000) < 0.4, np.nan, x), "y": x > 0.6})
-    found = sqltree.fit(rows, "y", max_depth=1, prune="none").segments(rows)
-    assert found["share"].max() > found["train_share"].max() + 0.1
-    assert not found["moved"].any()
+def test_missing_values_alone_are_not_flagged_as_drift():
+    rng = np.random.default_rng(0)
+    x = rng.random(4000)
+    rows = pd.DataFrame({"x": np.where(rng.random(4000) < 0.4, np.nan, x), "y": x > 0.6})
+    result = sqltree.fit(rows, "y", max_depth=1, prune="none").segments(rows)
+    assert result["share"].max() > result["train_share"].max() + 0.1
+    assert not result["moved"].any()

@@ -1,4 +1,4 @@
-"""Figures and phrases, written the same way in the text, the pictures and the page."""
+"""Formatting of numbers and labels, shared by the text, the diagrams and the HTML page."""
 
 import math
 
@@ -6,18 +6,18 @@ from sqltree.model.columns import Value, show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.model.splits import Split
-from sqltree.report.measures import deviation, rate, subject
+from sqltree.report.measures import deviation, rate, rate_class
 
 
-def amount(weight: float) -> str:
+def weight(n: float) -> str:
     """A number of rows, which weights and missing values can make fractional."""
-    if 0 < weight < 1:
-        return f"{weight:.2g}"
-    return f"{weight:,.0f}" if weight >= 100 else f"{weight:.1f}".removesuffix(".0")
+    if 0 < n < 1:
+        return f"{n:.2g}"
+    return f"{n:,.0f}" if n >= 100 else f"{n:.1f}".removesuffix(".0")
 
 
-def rows(weight: float) -> str:
-    return "1 row" if amount(weight) == "1" else f"{amount(weight)} rows"
+def rows(n: float) -> str:
+    return "1 row" if weight(n) == "1" else f"{weight(n)} rows"
 
 
 def leaves(number: int) -> str:
@@ -25,7 +25,7 @@ def leaves(number: int) -> str:
 
 
 def percent(share: float) -> str:
-    """A share, rounded to neither none nor all unless it is so."""
+    """A share as a percentage. Only exactly 0 and 1 are shown as 0% and 100%."""
     if math.isnan(share):
         return "-"
     if 0 < share < 0.0005:
@@ -35,8 +35,8 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
 
 
-def quantity(model: Model, value: float) -> str:
-    """A figure in the units of a numeric target, to about a hundredth of the target's standard deviation."""
+def target_value(model: Model, value: float) -> str:
+    """A number in the units of a regression target, rounded to about a hundredth of the target's standard deviation."""
     if math.isnan(value):
         return "-"
     scale = deviation(model, model.root) or abs(value) or 1
@@ -45,17 +45,17 @@ def quantity(model: Model, value: float) -> str:
 
 
 def prediction(model: Model, node: Node) -> str:
-    return show(node.prediction) if model.target.classes else quantity(model, node.estimate[0])
+    return show(node.prediction) if model.target.classes else target_value(model, node.estimate[0])
 
 
-def outcome(model: Model, node: Node) -> str:
-    """What a node's rows were like: the rate of the class it speaks of, or the spread of a numeric target."""
+def rate_or_sd(model: Model, node: Node) -> str:
+    """A node's rate, such as `35.0% true`, or for regression its standard deviation. Empty if it has no rows."""
     if not node.n:
         return ""
     if not model.target.classes:
-        return f"sd {quantity(model, deviation(model, node))}"
-    named = "" if model.target.positive is None else f" {clip(show(subject(model, node)), 12)}"
-    return percent(rate(model, node)) + named
+        return f"sd {target_value(model, deviation(model, node))}"
+    suffix = "" if model.target.positive is None else f" {truncate(show(rate_class(model, node)), 12)}"
+    return percent(rate(model, node)) + suffix
 
 
 def condition(node: Node) -> str:
@@ -71,7 +71,7 @@ def class_name(model: Model, label: Value) -> str:
 
 
 def significance(model: Model, split: Split | None) -> str:
-    """A split's test statistic and adjusted p-value; nothing where the criterion is no test."""
+    """A split's test statistic and adjusted p-value; empty if the criterion is not a significance test."""
     if split is None or split.statistic is None or split.log_p is None:
         return ""
     return f"{'chi2' if model.target.classes else 'F'} = {split.statistic:,.1f}, p = {p_value(split.log_p)}"
@@ -85,11 +85,11 @@ def p_value(log_p: float) -> str:
 
 
 def one_line(text: str) -> str:
-    """Text with its line breaks and control characters spelled out."""
+    """Text with its line breaks and control characters written as escape sequences."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def clip(text: str, most: int) -> str:
-    """Text of at most so many characters. The middle goes, since long names tend to differ at their ends."""
-    tail = most // 3
-    return text if len(text) <= most else f"{text[: most - tail - 3]}...{text[-tail:]}"
+def truncate(text: str, max_length: int) -> str:
+    """Shorten text to `max_length` characters. The middle is cut, since long names tend to differ at their ends."""
+    tail = max_length // 3
+    return text if len(text) <= max_length else f"{text[: max_length - tail - 3]}...{text[-tail:]}"

@@ -1,4 +1,4 @@
-"""How well a tree did on some rows."""
+"""The result of `Tree.evaluate`, and its printed form."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,18 @@ from sqltree.model.columns import Value, show
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Metrics:
     """The metrics of one tree on one set of rows. Those that do not apply are None.
 
     Attributes:
-        n: The weight of the rows that were judged.
+        n: The weight of the rows that were evaluated.
         left_out: The number of rows with no target or no weight.
-        baseline: The accuracy, or for regression the RMSE, of always predicting the training rows' commonest class or
+        baseline: The accuracy, or for regression the RMSE, of always predicting the training rows' majority class or
             their mean.
         confusion: Weights, with a row for each actual class and a column for each predicted one.
         precision: By class; 0 for a class that was never predicted.
         recall: By class; 0 for a class that never occurred.
-        positive: The class that `auc`, `gains` and `roc` speak of.
+        positive: The class that `auc`, `gains` and `roc` refer to.
         auc: NaN if the rows are all positive, or none is.
         gains: For each `threshold` of probability, from the highest: the `share_of_rows` at or above it, the
             `share_of_positives` that they hold, their `rate`, and its `lift` over that of all rows.
@@ -46,10 +46,11 @@ class Evaluation:
     def __repr__(self) -> str:
         size = f"{self.n:,.2f}".removesuffix(".00")
         left_out = f" ({self.left_out:,} more left out, with no target or no weight)" if self.left_out else ""
-        parts = [f"Evaluated on {size} rows{left_out}", self._figures(), self._by_class(), self._deciles()]
+        heading = f"Evaluated on {size} rows{left_out}"
+        parts = [heading, self._metrics_text(), self._confusion_text(), self._gains_text()]
         return "\n\n".join(filter(None, parts))
 
-    def _figures(self) -> str:
+    def _metrics_text(self) -> str:
         if self.confusion is None:
             return f"rmse  {self.rmse:.6g}  (baseline {self.baseline:.6g})\nmae   {self.mae:.6g}\nr2    {self.r2:.4f}"
         lines = [f"accuracy  {self.accuracy:.4f}  (baseline {self.baseline:.4f})", f"log loss  {self.log_loss:.4f}"]
@@ -57,7 +58,8 @@ class Evaluation:
             lines.append(f"auc       {self.auc:.4f}  (for {show(self.positive)})")
         return "\n".join(lines)
 
-    def _by_class(self) -> str:
+    def _confusion_text(self) -> str:
+        """The confusion matrix, with each class's precision and recall beside it."""
         if self.confusion is None or self.precision is None or self.recall is None:
             return ""
         table = self.confusion.map(lambda weight: f"{weight:,.1f}".removesuffix(".0")).rename(columns=show)
@@ -65,12 +67,13 @@ class Evaluation:
         table = pd.concat([table, rates], axis=1).rename(index=show)
         return table.rename_axis(index=None, columns="actual \\ predicted").to_string(max_rows=30, max_cols=16)
 
-    def _deciles(self) -> str:
-        """The gains table at round shares of the rows. Rows of equal probability count as evenly mixed."""
+    def _gains_text(self) -> str:
+        """The gains table for the top 1%, 5%, ... of the rows, interpolated linearly where rows have equal scores."""
         if self.gains is None or self.gains["lift"].isna().all():
             return ""
-        rows = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5])
-        found = np.interp(rows, [0, *self.gains["share_of_rows"]], [0, *self.gains["share_of_positives"]])
-        lift, overall = found / rows, self.gains["rate"].iloc[-1]
-        table = pd.DataFrame({"top rows": rows, "of positives": found, "rate": lift * overall}).map("{:.1%}".format)
+        top = np.array([0.01, 0.05, 0.1, 0.2, 0.3, 0.5])
+        recall = np.interp(top, [0, *self.gains["share_of_rows"]], [0, *self.gains["share_of_positives"]])
+        lift = recall / top
+        base_rate = self.gains["rate"].iloc[-1]
+        table = pd.DataFrame({"top rows": top, "of positives": recall, "rate": lift * base_rate}).map("{:.1%}".format)
         return table.assign(lift=lift).to_string(index=False, float_format="{:.2f}".format)

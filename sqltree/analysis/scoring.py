@@ -1,0 +1,193 @@
+"""What all scoring queries share: the rows to score, their connection, and fetching the scores."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sqlglot import exp
+
+from sqltree.arrays import Floats, Mask
+from sqltree.compiler.compiler import SOURCE_ALIAS, Compiler
+from sqltree.compiler.export import trained_kinds
+from sqltree.engines.base import Engine
+from sqltree.engines.registry import open_engine
+from sqltree.errors import SQLTreeError
+from sqltree.model.columns import Kind
+from sqltree.model.fitted import Model
+from sqltree.sources.source import Source, attach
+from sqltree.syntax import alias, column, select, sql, verbatim
+
+SMALL_TREE_LEAVES = 100
+"""Up to this many leaves the whole weighted sum is cheap, so no query is spent on finding which leaves it needs."""
+COMPATIBLE_KINDS = ({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL}, {Kind.DATE, Kind.TIMESTAMP})
+"""SQL can compare the kinds in each set, so a column of one can be scored by a tree that was trained on another."""
+PANDAS_CONVERSIONS: dict[Kind, Callable[[Any], object]] = {Kind.DECIMAL: float, Kind.DATE: pd.Timestamp}
+"""A label of these kinds often comes back from pandas as another type, which does not equal the original."""
+
+
+@dataclass(frozen=True)
+class ScoringSource:
+    """The rows to score, with the engine that holds them."""
+
+    engine: Engine
+    source: Source
+
+    def select(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
+        """`SELECT <expression> AS <key>, ... FROM <table> AS source`. For scores, use `Compiler.select_named`."""
+        aliased = [alias(value, name) for name, value in columns.items()]
+        return select("SELECT :columns FROM :rows AS source", columns=aliased, rows=self.source.table.copy())
+
+    def column(self, name: str) -> exp.Expr:
+        """`source."name"`. Raises if there is no such column."""
+        return column(self.source.column(name).name, SOURCE_ALIAS)
+
+    def numeric_column(self, name: str, option: str) -> exp.Expr:
+        """The column that the user gave for an option, cast to a double. Raises if it does not hold numbers."""
+        field = self.source.column(name)
+        if not field.kind.is_number:
+            self.source.check_type(name)
+            raise SQLTreeError(f'The {option} column "{name}" must hold numbers, not {field.type}.')
+        return self.engine.dialect.value(self.column(name), Kind.FLOAT)
+
+    def weight(self, name: str | None) -> exp.Expr:
+        """Each row's frequency weight: that column, or 1. Runs a query to check that none is negative or infinite."""
+        if name is None:
+            return self.engine.dialect.literal(1.0)
+        is_invalid = sql("w < 0 OR w = :infinity", infinity=self.engine.dialect.literal(math.inf))
+        weights = self.select({"w": self.numeric_column(name, "weight")})
+        query = select("SELECT w FROM :rows AS weights WHERE :is_invalid LIMIT 1", rows=weights, is_invalid=is_invalid)
+        invalid = self.engine.fetch(query)
+        if invalid.num_rows:
+            raise SQLTreeError(
+                f'The weight column "{name}" holds {invalid[0][0]}. No weight may be negative or infinite.'
+            )
+        return self.numeric_column(name, "weight")
+
+    def target(self, model: Model) -> exp.Expr | None:
+        """The true value of the target; None if its column has an incompatible type and only NULLs."""
+        target, dialect = model.target, self.engine.dialect
+        if target.is_expression and target.name not in self.source.fields:
+            return dialect.value(verbatim(target.name), target.kind if target.classes else Kind.FLOAT)
+        kind = self.resolve_kind(target.name, target.kind)
+        if kind is None:
+            return None
+        return dialect.value(self.column(target.name), kind if target.classes else Kind.FLOAT)
+
+    def resolve_kind(self, name: str, trained: Kind) -> Kind | None:
+        """The kind to read a column as, given its kind in training.
+
+        For a column of an incompatible kind, returns None if it has only NULLs, and raises otherwise.
+        """
+        field = self.source.column(name)
+        if field.kind is trained or field.kind is self.engine.dialect.stored_as.get(trained):
+            return trained
+        if any({field.kind, trained} <= kinds for kinds in COMPATIBLE_KINDS):
+            return field.kind
+        non_null = self.select({"found": self.column(name)}).where(self.column(name).is_(exp.Null()).not_())
+        if not self.engine.fetch(non_null.limit(1)).num_rows:
+            return None
+        self.source.check_type(name)
+        raise SQLTreeError(
+            f'Column "{name}" of {self.source.name} is of type {field.type}, but the tree was trained on {trained} '
+            "values. Cast it in a query, or convert it in the frame."
+        )
+
+    def kept_columns(self, names: Sequence[str]) -> dict[str, exp.Expr]:
+        """The user's columns under the aliases `c0`, `c1`, ..., which cannot clash with a query's other aliases."""
+        return {f"c{index}": self.column(name) for index, name in enumerate(names)}
+
+    def kept_frame(self, table: pa.Table, names: Sequence[str]) -> pd.DataFrame:
+        """The `kept_columns` of a query's result, under their original names."""
+        columns = {
+            name: self.engine.typed(table[f"c{index}"].combine_chunks(), self.source.column(name).kind).to_pandas()
+            for index, name in enumerate(names)
+        }
+        return pd.DataFrame(columns, index=range(len(table)))
+
+    def to_values(self, fetched: pa.ChunkedArray, kind: Kind) -> list[Any]:
+        """A fetched column as Python values of this kind."""
+        return list(self.engine.typed(fetched.combine_chunks(), kind).to_pylist())
+
+    def to_labels(self, fetched: pa.ChunkedArray, model: Model) -> list[Any]:
+        """Fetched values of `target`, with each known class as the model's own label, even from a compatible type."""
+        kind = model.target.kind
+        labels: dict[object, object] = {label: label for label in model.target.classes}
+        if convert := PANDAS_CONVERSIONS.get(kind):
+            labels |= {convert(label): label for label in model.target.classes}
+        return [labels.get(value, value) for value in self.to_values(fetched, kind)]
+
+
+@contextmanager
+def open_scoring(
+    model: Model, data: object, con: object, *, labelled: bool = False, scratch: bool = False, writes: bool = False
+) -> Iterator[tuple[ScoringSource, Compiler]]:
+    """Open the data, check the columns that the tree splits on, and yield the rows with a compiler for them.
+
+    Args:
+        labelled: The target will be read too.
+        scratch: Temporary tables may be created.
+        writes: A table of the user's will be written.
+    """
+    with open_engine(data, con, scratch, writes=writes) as engine:
+        rows = ScoringSource(engine, attach(engine, data, trained_kinds(model, labelled)))
+        used = dict.fromkeys(node.feature for node in model.nodes if node.feature is not None)
+        source_kinds = {name: rows.resolve_kind(name, model.features[name].kind) for name in used}
+        yield rows, Compiler(model, engine.dialect, rows.source.table, source_kinds)
+
+
+def fetch_scores(
+    compiler: Compiler, rows: ScoringSource, fetch: Callable[[], pa.Table], required: Sequence[str]
+) -> pa.Table:
+    """Run a scoring query with as small a weighted sum as the rows allow, since the sum is slow to plan and to run.
+
+    Args:
+        fetch: Builds the query with `compiler` and runs it. It is called again, with more leaves in the weighted sum,
+            for as long as one of the `required` columns has a NULL.
+    """
+    for leaves in _leaf_sets_to_try(compiler, rows):
+        compiler.limit_weighted_sum(leaves)
+        table = fetch()
+        if not any(table[name].null_count for name in required):
+            break
+    return table
+
+
+def _leaf_sets_to_try(compiler: Compiler, rows: ScoringSource) -> Iterator[Mask]:
+    """Yield (n_leaves,) masks of the leaves to put in the weighted sum, from the cheapest to the complete one."""
+    n_leaves = len(compiler.model.leaves)
+    yield np.zeros(n_leaves, dtype=bool)
+
+    # In a large tree, try only the leaves below the nodes at which some row is unmatched.
+    if n_leaves > SMALL_TREE_LEAVES:
+        needed = np.zeros(n_leaves, dtype=bool)
+        last_nodes = rows.select({"id": compiler.last_node_id()})
+        query = select("SELECT DISTINCT id FROM :last_nodes AS last_nodes", last_nodes=last_nodes)
+        for node_id in rows.engine.fetch(query)["id"].to_pylist():
+            below = compiler.tree_index.leaf_ranges[node_id]
+            if len(below) > 1:
+                needed[below.start : below.stop] = True
+        if needed.mean() < 0.5:
+            yield needed
+
+    # This also serves if the rows changed after the query above.
+    yield np.ones(n_leaves, dtype=bool)
+
+
+def to_floats(values: pa.ChunkedArray) -> Floats:
+    """A fetched column of numbers as an (n_rows,) array, with NaN for NULL."""
+    return np.array(values.cast(pa.float64(), safe=False).to_numpy())
+
+
+def add_columns(frame: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
+    """The frame with more columns after its own. An added name that the frame already has gets the prefix `tree_`."""
+
+    def unused_name(name: str) -> str:
+        return unused_name(f"tree_{name}") if name in frame.columns else name
+
+    renamed = {unused_name(name): values for name, values in added.items()}
+    return pd.concat([frame, pd.DataFrame(renamed, index=frame.index)], axis=1)
