@@ -1,4 +1,4 @@
-"""The user's handle on a fitted tree. Each method hands over to a package below."""
+"""The public `Tree` class. Each method delegates to a lower-level package."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from sqltree.model.columns import Names, Value
 from sqltree.model.fitted import Loss, Model
 from sqltree.model.nodes import Node
 
-# The packages below load on first use, so that reading a saved tree does not wait for DuckDB or Matplotlib.
+# Each method imports what it needs when called, so that reading a saved tree does not wait for DuckDB or Matplotlib.
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Tree:
     """A fitted decision tree: immutable, and tied to no connection.
 
-    Wherever a method takes them, `data` and `con` are as in `fit`, and `keep` names columns of the data to pass on.
+    Wherever a method takes them, `data` and `con` are as in `fit`, and `keep` names columns of the data to return.
     """
 
     model: Model
@@ -64,7 +64,7 @@ class Tree:
 
     @property
     def notes(self) -> list[str]:
-        """What the fit left out or found suspicious."""
+        """The fit's warnings: what it left out or found suspicious."""
         return list(self.model.notes)
 
     @property
@@ -100,7 +100,7 @@ class Tree:
         rename: Mapping[str, str] | None = None,
         replace: bool = False,
     ) -> None:
-        """Write the rows of `to_sql` to a new table, whole or not at all. No row passes through Python.
+        """Write the rows of `to_sql` to a new table, atomically. No row passes through Python.
 
         Args:
             replace: Whether an existing table may be replaced. It may be the one that `data` reads.
@@ -142,7 +142,7 @@ class Tree:
 
         return to_sql(self.model, data, dialect, keep, proba, leaf, rename)
 
-    # Judging and acting
+    # Evaluation and analysis
 
     def evaluate(self, data: object, con: object = None, *, weight: str | None = None) -> Evaluation:
         """Metrics on labelled rows, computed in the database. `weight` names a column of frequency weights."""
@@ -154,12 +154,12 @@ class Tree:
     def segments(
         self, data: object, con: object = None, by: str | None = None, *, weight: str | None = None
     ) -> pd.DataFrame:
-        """Each leaf's share of the rows and its rate or mean, in training and in `data`, flagged where it moved.
+        """Each leaf's share of the rows and its rate or mean, in training and in `data`, flagged where they differ.
 
         Data that lacks the target gives the shares alone.
 
         Args:
-            by: A column, or a SQL expression such as `date_trunc('month', day)`, for each of whose values to do this.
+            by: A column or a SQL expression to group by, such as `date_trunc('month', day)`.
             weight: A column of frequency weights.
         """
         from sqltree.analysis.segments import segments
@@ -178,21 +178,23 @@ class Tree:
         keep: Names = None,
         positive: Value | None = None,
     ) -> pd.DataFrame:
-        """The k rows of highest probability or predicted value. `tied` counts the rows that score as each one does.
+        """The k rows of highest probability or predicted value. `tied` counts the rows with the same score.
 
         Args:
             value: A column to multiply by, so as to rank by expected value.
-            per: Columns, for each of whose values to take k rows.
-            tie_break: Columns that order equal scores, lowest first or, as in `"spend DESC"`, highest. The `keep`
-                columns, by default all, settle the rest.
-            positive: The class to rank by, if not the fit's.
+            per: Columns to group by. Each group gives k rows.
+            tie_break: Columns that order rows of equal score: ascending, or descending as in `"spend DESC"`. The
+                `keep` columns, by default all, break any remaining ties.
+            positive: The class to rank by; by default the fit's positive class.
         """
         from sqltree.analysis.top import top
 
         return top(self.model, data, k, con, value, per, tie_break, keep, positive)
 
     def explain(self, data: object, con: object = None, *, keep: Names = None) -> pd.DataFrame:
-        """Each row's `leaf` and `path`, how it was `shared` out, and each feature's contribution.
+        """Each row's `leaf` and `path`, and each feature's contribution to its prediction.
+
+        `shared` says how a row with a missing value or an unseen category was divided between branches.
 
         `base` and the contributions add up to the predicted value, or to the `probability` of `class`: the positive
         class if there is one, else the predicted one.
@@ -201,16 +203,16 @@ class Tree:
 
         return explain(self.model, data, con, keep)
 
-    # Reading
+    # Reports
 
     def rules(self, dialect: str = "duckdb") -> pd.DataFrame:
-        """A rule for each leaf, in words and as a WHERE clause, best first."""
+        """A rule for each leaf, in words and as a WHERE clause. The highest rate or mean comes first."""
         from sqltree.report.rules import rules
 
         return rules(self.model, dialect)
 
     def importances(self) -> pd.DataFrame:
-        """How much of the tree's gain each feature brings."""
+        """Each feature's share of the total gain, with each split weighted by its training rows."""
         from sqltree.report.frames import importances
 
         return importances(self.model)
@@ -222,13 +224,13 @@ class Tree:
         return nodes_frame(self.model)
 
     def to_text(self, full: bool = False) -> str:
-        """The tree as `print` shows it: a large one by its best leaves, unless `full`."""
+        """The tree as `print` shows it. Unless `full`, a large tree is pruned for display."""
         from sqltree.report.text import as_text
 
         return as_text(self.model, full)
 
     def to_html(self, full: bool = True) -> str:
-        """A self-contained page with a collapsible tree."""
+        """A self-contained HTML page with a collapsible tree."""
         from sqltree.report.page import to_html
 
         return to_html(self.model, full)
@@ -240,7 +242,7 @@ class Tree:
         return to_dot(self.model, full)
 
     def plot(self, full: bool = False) -> Figure:
-        """A diagram of the tree: a large one by its best leaves, unless `full`."""
+        """A diagram of the tree. Unless `full`, a large tree is pruned for display."""
         from sqltree.report.diagram import plot_tree
 
         return plot_tree(self.model, full)
@@ -252,7 +254,7 @@ class Tree:
         return plot_pruning(self.model)
 
     def plot_partition(self, x: str, y: str, data: object, con: object = None) -> Figure:
-        """The tree's regions in the plane of two features, over the density of the rows."""
+        """The tree's decision regions for two features, with the density of the rows drawn over them."""
         from sqltree.report.charts import plot_partition
 
         return plot_partition(self.model, x, y, data, con)
@@ -301,11 +303,11 @@ class Tree:
     # Saving
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the tree as JSON, whole or not at all."""
+        """Write the tree as JSON, atomically."""
         saving.save(self.model, path)
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
-        """Pickle the saved format, which is flat however deep the tree."""
+        """Pickle the saved JSON, which is flat, since pickling linked nodes would hit the recursion limit."""
         return _from_json, (saving.dumps(self.model),)
 
     def __deepcopy__(self, memo: object) -> Tree:

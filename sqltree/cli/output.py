@@ -18,39 +18,44 @@ from sqltree.model.saving import atomically
 from sqltree.sources.frames import to_arrow
 
 FORMULA = r"^[\t\r]|^\s*[-+=@]\s*\S"
-"""Text that a spreadsheet would run."""
+"""Text that a spreadsheet would run as a formula (CSV injection)."""
 NUMBER = r"^\s*[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?$"
+"""A signed number, such as -1.5, which matches `FORMULA` but is harmless."""
 
 
 def write_frame(frame: pd.DataFrame, path: str | None) -> None:
-    """A small table: aligned for reading, or in a file for a program."""
+    """Write a small frame to a file or, with no path, print it in aligned columns."""
     if path is None:
-        columns = [_aligned(str(name), values) for name, values in frame.items()]
+        columns = [_aligned_column(str(name), values) for name, values in frame.items()]
         click.echo("\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True)))
     else:
         write_rows(iter([to_arrow(frame, {})]), path)
 
 
-def _aligned(heading: str, values: "pd.Series[Any]") -> list[str]:
-    """Figures to the right, with four digits or all of their whole part, and text to the left."""
-    are_figures = pd.api.types.is_numeric_dtype(values)
+def _aligned_column(heading: str, values: "pd.Series[Any]") -> list[str]:
+    """A column's heading and values, padded to one width. Numbers align to the right, and text to the left."""
+    is_numeric = pd.api.types.is_numeric_dtype(values)
 
-    def written(value: Any) -> str:
-        if are_figures and isinstance(value, float):
+    def format_value(value: Any) -> str:
+        if is_numeric and isinstance(value, float):
             return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
         return value if isinstance(value, str) and value.isprintable() else show(value)
 
-    cells = [heading, *("" if gap else written(value) for value, gap in zip(values, values.isna(), strict=True))]
+    cells = [heading]
+    cells += ["" if missing else format_value(value) for value, missing in zip(values, values.isna(), strict=True)]
     width = max(map(len, cells))
-    return [cell.rjust(width) if are_figures else cell.ljust(width) for cell in cells]
+    return [cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells]
 
 
 def write_rows(batches: Iterator[pa.Table], path: str | None) -> None:
-    """Rows, a batch at a time: as Parquet if the path says so, or else as CSV. A file appears whole or not at all."""
+    """Stream batches to a Parquet, TSV or CSV file, by its suffix, or with no path to standard output as CSV.
+
+    A file is written atomically.
+    """
     if path is None:
         _write_csv(batches, sys.stdout.buffer, ",")
         return
-    with atomically(path) as draft, draft.open("wb") as file:
+    with atomically(path) as temporary, temporary.open("wb") as file:
         if is_parquet(path):
             _write_parquet(batches, file)
         else:
@@ -65,24 +70,25 @@ def _write_parquet(batches: Iterator[pa.Table], file: BinaryIO) -> None:
 
 
 def _write_csv(batches: Iterator[pa.Table], file: BinaryIO, delimiter: str) -> None:
-    for number, batch in enumerate(batches):
-        cells = pa.table([*map(_cells, batch.columns)], _defused(pa.array(batch.column_names)).to_pylist())
+    for index, batch in enumerate(batches):
+        names = _escape_formulas(pa.array(batch.column_names)).to_pylist()
+        table = pa.table([_csv_column(column) for column in batch.columns], names)
         text = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(cells, text, pyarrow.csv.WriteOptions(include_header=number == 0, delimiter=delimiter))
+        pyarrow.csv.write_csv(table, text, pyarrow.csv.WriteOptions(include_header=index == 0, delimiter=delimiter))
         file.write(text.getvalue())
 
 
-def _cells(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_interval(values.type) or not (
-        pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type)
-    ):
-        if values.type not in (pa.string(), pa.large_string()):  # Enums, lists, blobs and the like.
-            values = pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
-        return _defused(values)
-    return values
+def _csv_column(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column ready for the CSV writer. Numbers, booleans, dates and times stay, and the rest becomes escaped text."""
+    is_scalar = pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type)
+    if is_scalar and not pa.types.is_interval(values.type):
+        return values
+    if values.type not in (pa.string(), pa.large_string()):  # Enums, lists, blobs and the like.
+        values = pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
+    return _escape_formulas(values)
 
 
-def _defused(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    """An apostrophe makes a spreadsheet show a formula as text. A number, such as -1.5, needs none."""
-    runs = pc.and_not(pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER))
-    return pc.if_else(runs, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+def _escape_formulas(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Put an apostrophe before each formula, which makes a spreadsheet show it as text."""
+    is_formula = pc.and_not(pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER))
+    return pc.if_else(is_formula, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)

@@ -13,9 +13,10 @@ from sqltree.cli.options import verbose
 if TYPE_CHECKING:
     import pandas as pd
 
-TABLES = ["rules", "nodes", "importances"]
-FORMATS = ["text", *TABLES, "html", "svg", "png", "dot"]
-BY_SUFFIX = {".csv": "rules", ".tsv": "rules", ".parquet": "rules", ".txt": "text", ".htm": "html", ".gv": "dot"}
+TABLE_FORMATS = ["rules", "nodes", "importances"]
+FORMATS = ["text", *TABLE_FORMATS, "html", "svg", "png", "dot"]
+SUFFIX_FORMATS = {".csv": "rules", ".tsv": "rules", ".parquet": "rules", ".txt": "text", ".htm": "html", ".gv": "dot"}
+"""The suffixes that are not themselves the name of a format."""
 
 
 @click.command()
@@ -30,39 +31,48 @@ def show(model: str, format: str | None, output: str | None, full: bool, n_leave
     from sqltree.cli.output import write_frame
     from sqltree.model.saving import atomically
 
-    format = format or _format_of(output)
+    format = format or _infer_format(output)
     tree = sqltree.load(model)
     if n_leaves is not None:
         tree = tree.prune(n_leaves=n_leaves)
-    if format in TABLES:
-        write_frame(_table(tree, format, whole=output is not None), output)
+    if format in TABLE_FORMATS:
+        write_frame(_table(tree, format, for_file=output is not None), output)
     elif output is None:
         if format == "png" and sys.stdout.isatty():
             raise click.UsageError("A terminal cannot show a PNG. Name a file with --output.")
-        click.echo(_document(tree, format, full), nl=False)
+        click.echo(_render(tree, format, full), nl=False)
     else:
-        with atomically(output) as draft:
-            draft.write_bytes(_document(tree, format, full))
+        with atomically(output) as temporary:
+            temporary.write_bytes(_render(tree, format, full))
 
 
-def _format_of(output: str | None) -> str:
+def _infer_format(output: str | None) -> str:
+    """The format that the output file's suffix implies; text if there is no file."""
     suffix = Path(output).suffix.lower() if output else ".txt"
-    format = BY_SUFFIX.get(suffix, suffix.removeprefix("."))
+    format = SUFFIX_FORMATS.get(suffix, suffix.removeprefix("."))
     if format not in FORMATS:
         raise click.UsageError(f"The name {output} does not tell the format. Give --format.")
     return format
 
 
-def _table(tree: "sqltree.Tree", format: str, whole: bool) -> "pd.DataFrame":
+def _table(tree: "sqltree.Tree", format: str, for_file: bool) -> "pd.DataFrame":
+    """The frame for one of the `TABLE_FORMATS`. On screen, the rules omit their SQL and put the long text last."""
     if format == "rules":
         rules = tree.rules()
-        return rules if whole else rules[[*rules.columns.drop(["rule", "sql"]), "rule"]]
+        return rules if for_file else rules[[*rules.columns.drop(["rule", "sql"]), "rule"]]
     return tree.to_frame().drop(columns="runners_up") if format == "nodes" else tree.importances()
 
 
-def _document(tree: "sqltree.Tree", format: str, full: bool) -> bytes:
+def _render(tree: "sqltree.Tree", format: str, full: bool) -> bytes:
+    """The file's contents for any format that is not a table."""
     if format in ("svg", "png"):
-        tree.plot(full=full).savefig(image := BytesIO(), format=format)
+        image = BytesIO()
+        tree.plot(full=full).savefig(image, format=format)
         return image.getvalue()
-    text = tree.to_text(full) if format == "text" else tree.to_html() if format == "html" else tree.to_dot()
+    if format == "text":
+        text = tree.to_text(full)
+    elif format == "html":
+        text = tree.to_html()
+    else:
+        text = tree.to_dot()
     return f"{text.rstrip()}\n".encode()
