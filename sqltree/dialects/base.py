@@ -1,4 +1,4 @@
-"""The usual way to write values, columns and statements. A dialect says how it differs from this."""
+"""The base dialect, which writes standard SQL. Each subclass overrides only what differs."""
 
 import math
 import re
@@ -12,11 +12,18 @@ from sqlglot import ErrorLevel, Generator, exp
 from sqltree.model.columns import Kind, Value
 from sqltree.syntax import balanced_chain, column, unshared
 
-TEXTS = (exp.Identifier, exp.Literal, exp.National, exp.Var)
+TEXT_NODES = (exp.Identifier, exp.Literal, exp.National, exp.Var)
+"""The nodes that hold raw text: names, strings and SQL that is already rendered."""
+
+MAX_ARGUMENTS = 100
+"""The most arguments to pass to one function. SQLite allows 127, and SQL Server 254."""
 
 
 class Dialect:
+    """Builds the literals and expressions whose SQL differs between engines, and renders syntax trees."""
+
     name: ClassVar[str]
+    """The name of the dialect, both in sqltree's API and in sqlglot."""
     types: ClassVar[Mapping[Kind, str]] = {
         Kind.INTEGER: "BIGINT",
         Kind.FLOAT: "DOUBLE",
@@ -26,102 +33,115 @@ class Dialect:
         Kind.TIMESTAMPTZ: "TIMESTAMPTZ",
         Kind.TEXT: "TEXT",
     }
+    """The SQL type that `cast` uses for each kind."""
     with_nan: ClassVar[tuple[Kind, ...]] = (Kind.FLOAT,)
     """The kinds of column that can hold NaN."""
     stored_as: ClassVar[Mapping[Kind, Kind]] = {}
-    """What stands in for each kind that the engine lacks."""
+    """For each kind that the engine has no type for, the kind that it stores instead."""
     collation: ClassVar[str | None] = None
-    """The collation that compares bytes."""
+    """The collation that compares text byte by byte, or None if no COLLATE clause is used."""
     loose_text: ClassVar[bool] = False
-    """Whether even an ordinary text column can equal a string that it is not."""
-    unwritable: ClassVar[str] = "\0"
-    """A pattern for the characters that are not safe between quotes."""
+    """Whether `=` on an ordinary text column can be inexact, so that it must always go through `value`."""
+    unsafe_characters: ClassVar[str] = "\0"
+    """A regular expression for the characters that a string literal must write as `CHR(n)`."""
     max_nesting: ClassVar[int] = 30
-    """The most CASE expressions to put inside one another."""
+    """The deepest nesting of CASE expressions to generate, since parsers limit it."""
     star_except: ClassVar[bool] = False
-    """Whether `*` can leave columns out, and a subquery can have thousands, each worked out only once."""
+    """Whether the engine has `SELECT * EXCEPT (...)`, and can compute thousands of subquery columns once each."""
     picks_at_once: ClassVar[bool] = False
-    """Whether `pick` takes no longer among thousands of options, and gives NULL for a place that is NULL."""
+    """Whether `pick` takes constant time however many options it has, and returns NULL for a NULL index."""
     greatest_function: ClassVar[str] = "GREATEST"
+    """The function that returns the largest of its arguments."""
 
     def render(self, tree: exp.Expr, pretty: bool = False) -> str:
-        """The text of a tree, which may be changed on the way."""
-        # Layout must not touch a name, a string or finished SQL that spans lines.
-        spanning = [node for node in tree.find_all(*TEXTS) if "\n" in node.name] if pretty else []
-        for node in spanning:
+        """Return the SQL text of a syntax tree. The tree is not copied, and rendering may modify it."""
+        # Pretty-printing must not re-indent a name, a string or rendered SQL that spans lines.
+        multiline = [node for node in tree.find_all(*TEXT_NODES) if "\n" in node.name] if pretty else []
+        for node in multiline:
             if isinstance(node, exp.Var):
                 node.set("this", node.name.replace("\n", Generator.SENTINEL_LINE_BREAK))
         text = tree.sql(self.name, pretty=pretty, copy=False, unsupported_level=ErrorLevel.RAISE)
-        return re.sub(r"\n *THEN ", " THEN ", text) if pretty and not spanning else text
+        if pretty and not multiline:
+            return re.sub(r"\n *THEN ", " THEN ", text)  # Keep each WHEN ... THEN on one line.
+        return text
 
     def cast(self, value: exp.Expr, kind: Kind) -> exp.Expr:
+        """Return `CAST(value AS type)`, with this dialect's type for the kind."""
         return cast(value, self.types[kind])
 
-    # Constants
+    # Literals
 
     def literal(self, value: Value) -> exp.Expr:
-        """A constant that the engine reads back as exactly this value."""
+        """Return a literal that the engine reads as exactly this value: `0.1e0`, `CAST('2024-01-02' AS DATE)`."""
         match value:
             case bool():
-                return self._boolean(value)
+                return self._boolean_literal(value)
             case int():
                 return number(str(value))
             case float():
-                return self._double(float(value)) if math.isfinite(value) else self._infinity(value)
+                return self._float_literal(float(value)) if math.isfinite(value) else self._infinity_literal(value)
             case Decimal():
-                return self._decimal(value) if value.is_finite() else self._infinity(float(value))
+                return self._decimal_literal(value) if value.is_finite() else self._infinity_literal(float(value))
             case datetime() if value.tzinfo:
-                return self._moment(value.astimezone(UTC), Kind.TIMESTAMPTZ)
+                return self._temporal_literal(value.astimezone(UTC), Kind.TIMESTAMPTZ)
             case datetime():
-                return self._moment(value, Kind.TIMESTAMP)
+                return self._temporal_literal(value, Kind.TIMESTAMP)
             case date():
-                return self._moment(value, Kind.DATE)
+                return self._temporal_literal(value, Kind.DATE)
             case time():
-                return self._moment(value, Kind.TIME)
-        return self._text(value)
+                return self._temporal_literal(value, Kind.TIME)
+        return self._text_literal(value)
 
     def comparand(self, value: Value) -> exp.Expr:
-        """A constant to compare a column with, which may leave its type to the column."""
+        """Return a literal to compare with a column. Unlike `literal`, it may take its type from the column."""
         return self.literal(value)
 
-    def _boolean(self, value: bool) -> exp.Expr:
+    def _boolean_literal(self, value: bool) -> exp.Expr:
         return exp.Boolean(this=value)
 
-    def _double(self, value: float) -> exp.Expr:
+    def _float_literal(self, value: float) -> exp.Expr:
         text = repr(value)
         return number(text if "e" in text else f"{text}e0")  # With no exponent it would be a DECIMAL.
 
-    def _infinity(self, value: float) -> exp.Expr:
+    def _infinity_literal(self, value: float) -> exp.Expr:
         return self.cast(exp.Literal.string("Infinity" if value > 0 else "-Infinity"), Kind.FLOAT)
 
-    def _decimal(self, value: Decimal) -> exp.Expr:
+    def _decimal_literal(self, value: Decimal) -> exp.Expr:
         return number(f"{value:f}")
 
-    def _moment(self, value: date | time, kind: Kind) -> exp.Expr:
+    def _temporal_literal(self, value: date | time, kind: Kind) -> exp.Expr:
         return self.cast(exp.Literal.string(str(value)), kind)
 
-    def _text(self, value: str) -> exp.Expr:
-        pieces = re.split(f"({self.unwritable})", value)
+    def _text_literal(self, value: str) -> exp.Expr:
+        """Return a string literal. Unsafe characters are concatenated in: `('a' || CHR(0) || 'b')`."""
+        # The capturing group keeps the unsafe characters, at the odd indexes.
+        pieces = re.split(f"({self.unsafe_characters})", value)
         if len(pieces) == 1:
             return exp.Literal.string(value)
         parts = [
-            exp.Chr(expressions=[number(str(ord(piece)))]) if place % 2 else exp.Literal.string(piece)
-            for place, piece in enumerate(pieces)
+            exp.Chr(expressions=[number(str(ord(piece)))]) if index % 2 else exp.Literal.string(piece)
+            for index, piece in enumerate(pieces)
         ]
         return exp.Paren(this=balanced_chain(exp.DPipe, parts))
 
     # Columns
 
     def column(self, name: str, table: str | None = None) -> exp.Expr:
-        """A column of the user's, written so that it is an error if there is none of this name."""
+        """Return a reference to a user's column, written so that the query fails if the column does not exist."""
         return column(name, table)
 
     def name_key(self, name: str) -> str:
-        """Two names with one key name the same column."""
+        """Normalize a column name. The engine treats names with the same key as the same column."""
         return name.lower()
 
     def value(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        """A column as the tree sees it: NaN is NULL, text compares byte by byte, and Python can hold every value."""
+        """Normalize a column so that all engines agree on its values.
+
+        NaN becomes NULL, text compares byte by byte, and every value fits its Python type. On DuckDB:
+
+            NULLIF(CAST(x AS DOUBLE), CAST('NaN' AS DOUBLE))
+            CAST(x AS TEXT) COLLATE "binary"
+        """
         column = unshared(column)
         if kind is Kind.TEXT:
             text = self.cast(column, kind)
@@ -131,61 +151,64 @@ class Dialect:
         return self.without_nan(self.comparable(column, kind), kind)
 
     def comparable(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        """The least that makes `column <= cut` say what `value(column) <= cut` says."""
+        """Convert a column only as far as needed for `column <= threshold` to agree with `value(column)`."""
         return column
 
     def without_nan(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        """NULL in place of NaN, which many engines hold to be greater than any number."""
+        """Replace NaN with NULL, if the kind can hold NaN. Many engines sort NaN above every number."""
         return self._nan_as_null(column, kind) if kind in self.with_nan else column
 
     def _nan_as_null(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        return exp.Nullif(this=column, expression=self._nan(kind))
+        return exp.Nullif(this=column, expression=self._nan_literal(kind))
 
-    def _nan(self, kind: Kind) -> exp.Expr:
+    def _nan_literal(self, kind: Kind) -> exp.Expr:
         return self.cast(exp.Literal.string("NaN"), kind)
 
     # Operations
 
-    def exceeds(self, column: exp.Expr, cut: exp.Expr, kind: Kind) -> exp.Expr:
-        """True if the column is above the cut, and not for being NaN."""
-        return exp.GT(this=self.without_nan(column, kind), expression=cut)
+    def exceeds(self, column: exp.Expr, threshold: exp.Expr, kind: Kind) -> exp.Expr:
+        """Test `column > threshold` so that NaN does not pass: `NULLIF(x, CAST('NaN' AS DOUBLE)) > 2`."""
+        return exp.GT(this=self.without_nan(column, kind), expression=threshold)
 
     def among(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
-        """True if the value is one of the options, else false or NULL."""
-        return exp.In(this=value, expressions=options) if options[1:] else exp.EQ(this=value, expression=options[0])
+        """Return `x IN ('a', 'b')`, or `x = 'a'` for one option. A NULL value gives false or NULL."""
+        if len(options) > 1:
+            return exp.In(this=value, expressions=options)
+        return exp.EQ(this=value, expression=options[0])
 
     def outside(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
-        """True if the value is known and none of the options, else false or NULL."""
-        if options[1:]:
+        """Return `NOT x IN ('a', 'b')`, or `x <> 'a'` for one option. A NULL value gives false or NULL."""
+        if len(options) > 1:
             return exp.Not(this=exp.In(this=value, expressions=options))
         return exp.NEQ(this=value, expression=options[0])
 
     def greatest(self, numbers: list[exp.Expr]) -> exp.Expr:
-        if len(numbers) > 100:  # SQLite allows 127 arguments, and SQL Server 254.
+        """Return `GREATEST(a, b, ...)`, as nested calls if there are too many arguments for one."""
+        if len(numbers) > MAX_ARGUMENTS:
             numbers = [self.greatest(numbers[::2]), self.greatest(numbers[1::2])]
         return call(self.greatest_function, *numbers)
 
-    def pick(self, place: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
-        """The option at a place counted from 1, in a form that works out the place only once."""
-        arms = [exp.If(this=number(str(at)), true=option) for at, option in enumerate(options, 1)]
-        return exp.Case(this=place, ifs=arms)
+    def pick(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+        """Select an option by its 1-based index, evaluated once: `CASE index WHEN 1 THEN 'a' WHEN 2 THEN 'b' END`."""
+        whens = [exp.If(this=number(str(i)), true=option) for i, option in enumerate(options, 1)]
+        return exp.Case(this=index, ifs=whens)
 
 
 def number(text: str) -> exp.Expr:
-    """A number, digit for digit."""
+    """Return a numeric literal that is written exactly as `text`."""
     return exp.Literal(this=text, is_string=False)
 
 
 def cast(value: exp.Expr, type: str) -> exp.Expr:
-    """A cast to a type in the engine's own spelling, which sqlglot leaves alone."""
+    """Return `CAST(value AS type)`. The type is written as given: sqlglot does not translate it."""
     return exp.Cast(this=value, to=exp.DataType(this=exp.DType.USERDEFINED, kind=type, nullable=False))
 
 
 def call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
-    """A call of a function by the engine's own name, which sqlglot leaves alone."""
+    """Return `function(arguments)`. The name is the engine's own: sqlglot does not translate it."""
     return exp.Anonymous(this=function, expressions=[unshared(exp.convert(argument)) for argument in arguments])
 
 
-def null_where(test: str, column: exp.Expr) -> exp.Expr:
-    """NULL where the function `test` holds. NULLIF is no use on an engine where NaN equals nothing."""
-    return call("IF", call(test, column), exp.Null(), column)
+def null_when(predicate: str, column: exp.Expr) -> exp.Expr:
+    """Return `IF(predicate(x), NULL, x)`. This replaces NULLIF on engines where NaN does not equal NaN."""
+    return call("IF", call(predicate, column), exp.Null(), column)

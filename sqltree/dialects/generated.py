@@ -1,4 +1,4 @@
-"""The dialects that are written from their manuals. The tests parse their SQL, but no server runs it."""
+"""The dialects that are written from their manuals. The tests parse their SQL, but do not run it."""
 
 import math
 import sys
@@ -8,12 +8,12 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import Dialect, call, cast, null_where
-from sqltree.dialects.executed import Postgres, Spark
+from sqltree.dialects.base import Dialect, call, cast, null_when
+from sqltree.dialects.executed import PostgresDialect, SparkDialect
 from sqltree.model.columns import Kind, Value
 
 
-class Snowflake(Dialect):
+class SnowflakeDialect(Dialect):
     name = "snowflake"
     star_except = True
     types: ClassVar[Mapping[Kind, str]] = {
@@ -23,11 +23,11 @@ class Snowflake(Dialect):
     }
     collation = "'utf8'"
 
-    def _infinity(self, value: float) -> exp.Expr:
+    def _infinity_literal(self, value: float) -> exp.Expr:
         return self.cast(exp.Literal.string(str(value)), Kind.FLOAT)
 
 
-class BigQuery(Dialect):
+class BigQueryDialect(Dialect):
     name = "bigquery"
     star_except = True
     types: ClassVar[Mapping[Kind, str]] = {
@@ -40,32 +40,35 @@ class BigQuery(Dialect):
     }
 
     def value(self, column: exp.Expr, kind: Kind) -> exp.Expr:
+        """For text, return `COLLATE(x, '')`, which removes any collation from the column."""
         return call("COLLATE", column, "") if kind is Kind.TEXT else super().value(column, kind)
 
     def _nan_as_null(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        return null_where("IS_NAN", column)
+        return null_when("IS_NAN", column)
 
-    def _decimal(self, value: Decimal) -> exp.Expr:
+    def _decimal_literal(self, value: Decimal) -> exp.Expr:
         return cast(exp.Literal.string(f"{value:f}"), "BIGNUMERIC")
 
 
-class Databricks(Spark):
+class DatabricksDialect(SparkDialect):
     name = "databricks"
 
 
-class Redshift(Postgres):
+class RedshiftDialect(PostgresDialect):
     name = "redshift"
-    types: ClassVar[Mapping[Kind, str]] = {**Postgres.types, Kind.TEXT: "VARCHAR(65535)"}
+    types: ClassVar[Mapping[Kind, str]] = {**PostgresDialect.types, Kind.TEXT: "VARCHAR(65535)"}
     with_nan = (Kind.FLOAT,)
 
     def value(self, column: exp.Expr, kind: Kind) -> exp.Expr:
+        """For text, return `COLLATE(x, 'case_sensitive')`."""
         return call("COLLATE", column, "case_sensitive") if kind is Kind.TEXT else super().value(column, kind)
 
     def name_key(self, name: str) -> str:
+        """Redshift ignores the case of a name, and truncates it to 127 bytes."""
         return name.lower().encode()[:127].decode(errors="ignore")
 
 
-class Trino(Dialect):
+class TrinoDialect(Dialect):
     name = "trino"
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,
@@ -76,36 +79,38 @@ class Trino(Dialect):
     }
 
     def _nan_as_null(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        return null_where("IS_NAN", column)
+        return null_when("IS_NAN", column)
 
 
-class Finite(Dialect):
-    """An engine with neither NaN nor infinity, whose text ignores case and trailing spaces by default."""
+class FiniteFloatDialect(Dialect):
+    """A base for engines that have no NaN or infinity, and whose default collations ignore letter case."""
 
     with_nan = ()
     loose_text = True
 
-    def _infinity(self, value: float) -> exp.Expr:
-        return self._double(math.copysign(sys.float_info.max, value))
+    def _infinity_literal(self, value: float) -> exp.Expr:
+        """Use the largest finite double instead."""
+        return self._float_literal(math.copysign(sys.float_info.max, value))
 
 
-class MySQL(Finite):
+class MySQLDialect(FiniteFloatDialect):
     name = "mysql"
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,
         Kind.INTEGER: "SIGNED",
         Kind.TIME: "TIME(6)",
         Kind.TIMESTAMP: "DATETIME(6)",
-        Kind.TIMESTAMPTZ: "DATETIME(6)",  # The offset in the text moves it to the session's zone.
+        Kind.TIMESTAMPTZ: "DATETIME(6)",  # MySQL converts a literal with an offset to the session's time zone.
         Kind.TEXT: "CHAR CHARACTER SET utf8mb4",
     }
     collation = "utf8mb4_0900_bin"  # Unlike utf8mb4_bin, it counts trailing spaces.
 
-    def _text(self, value: str) -> exp.Expr:
+    def _text_literal(self, value: str) -> exp.Expr:
+        """sqlglot escapes every character for MySQL, where `||` would mean OR."""
         return exp.Literal.string(value)
 
 
-class SQLServer(Finite):
+class SQLServerDialect(FiniteFloatDialect):
     name = "tsql"
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,
@@ -113,21 +118,22 @@ class SQLServer(Finite):
         Kind.TIMESTAMP: "DATETIME2",
         Kind.TIMESTAMPTZ: "DATETIMEOFFSET",
     }
-    max_nesting = 8  # The limit is 10, and COALESCE and the choice of a label count too.
+    max_nesting = 8  # The limit is 10, and the enclosing COALESCE and the CASE that picks the label count too.
 
     def value(self, column: exp.Expr, kind: Kind) -> exp.Expr:
-        """Every collation ignores trailing spaces, so text is compared as bytes."""
-        return _bytes(column) if kind is Kind.TEXT else super().value(column, kind)
+        """Compare text as bytes, since every collation ignores trailing spaces."""
+        return _as_bytes(column) if kind is Kind.TEXT else super().value(column, kind)
 
     def comparand(self, value: Value) -> exp.Expr:
-        return _bytes(self._text(value)) if isinstance(value, str) else self.literal(value)
+        return _as_bytes(self._text_literal(value)) if isinstance(value, str) else self.literal(value)
 
-    def _boolean(self, value: bool) -> exp.Expr:
+    def _boolean_literal(self, value: bool) -> exp.Expr:
         return cast(self.literal(int(value)), "BIT")
 
-    def _text(self, value: str) -> exp.Expr:
+    def _text_literal(self, value: str) -> exp.Expr:
         return exp.National(this=value)
 
 
-def _bytes(text: exp.Expr) -> exp.Expr:
+def _as_bytes(text: exp.Expr) -> exp.Expr:
+    """Return `CAST(CAST(x AS NVARCHAR(MAX)) AS VARBINARY(MAX))`."""
     return cast(cast(text, "NVARCHAR(MAX)"), "VARBINARY(MAX)")

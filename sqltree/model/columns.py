@@ -1,4 +1,4 @@
-"""Columns: the kinds of value they hold and the roles they play in a fit."""
+"""Columns: their kinds (families of SQL types) and their roles in a fit."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -9,11 +9,13 @@ from enum import StrEnum
 from typing import TypeAlias
 
 Value: TypeAlias = bool | int | float | Decimal | date | time | datetime | str
+"""A value of a column that is not NULL, as Python holds it."""
 Names: TypeAlias = str | Iterable[str] | None
+"""An option that takes one column name or several."""
 
 
 class Kind(StrEnum):
-    """A family of SQL types whose values compare alike and arrive as one Python type."""
+    """A family of SQL types whose values compare in the same way and are fetched as the same Python type."""
 
     BOOLEAN = "boolean"
     INTEGER = "integer"
@@ -36,17 +38,17 @@ class Kind(StrEnum):
 
 
 class Role(StrEnum):
-    """What a fit did with a column."""
+    """How a fit uses a column."""
 
-    NUMERIC = "numeric"  # Split by cuts: numbers, dates and times.
+    NUMERIC = "numeric"  # Split by thresholds: numbers, dates and times.
     CATEGORICAL = "categorical"
-    ORDERED = "ordered"
+    ORDERED = "ordered"  # Categories with a given order.
     TARGET = "target"
     WEIGHT = "weight"
-    VALIDATE_BY = "validate_by"
-    EXCLUDED = "excluded"
-    ID = "id"
-    UNSUPPORTED = "unsupported"
+    VALIDATE_BY = "validate_by"  # Orders the rows, so that the last ones are held out.
+    EXCLUDED = "excluded"  # Left out by the user.
+    ID = "id"  # Left out because it looks like an identifier.
+    UNSUPPORTED = "unsupported"  # Left out because its type cannot be split.
 
     @property
     def is_feature(self) -> bool:
@@ -55,7 +57,12 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """A column of the training data. A figure that the fit had no need to count is None."""
+    """A column of the training data.
+
+    Attributes:
+        distinct: The number of distinct values, or None if the fit did not count them.
+        null_share: The fraction of rows in which it is missing, or None if the fit did not count them.
+    """
 
     name: str
     kind: Kind
@@ -65,18 +72,22 @@ class Column:
 
 
 def listed(names: Names) -> list[str]:
-    """The columns that an option names, each once."""
-    return [*dict.fromkeys([names] if isinstance(names, str) else () if names is None else names)]
+    """Return an option's column names as a list, in order and without duplicates."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return [names]
+    return list(dict.fromkeys(names))
 
 
 def fold_text(text: str) -> str:
-    """What is left of text without its letter case, its accents and the spaces around it."""
+    """Normalize text for loose comparison: remove letter case, accents and surrounding spaces."""
     letters = unicodedata.normalize("NFKD", text.strip()).casefold()
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def show(value: Value) -> str:
-    """A value as a person would write it, on one line and with no digit lost."""
+    """Format a value for display, on one line and at full precision. Text that could be misread is quoted."""
     match value:
         case bool():
             return "true" if value else "false"

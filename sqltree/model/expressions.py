@@ -1,4 +1,8 @@
-"""The target may be SQL, which `evaluate` runs. From a file, only a plain expression over columns is let through."""
+"""The safety check on the target of a loaded model.
+
+A target can be a SQL expression, which `evaluate` runs on the user's connection. A saved file is untrusted, so its
+target is run only if it is a plain expression: columns, constants, operators and a few allowed functions.
+"""
 
 import re
 from dataclasses import replace
@@ -9,17 +13,32 @@ from sqlglot.errors import SqlglotError
 
 from sqltree.model.fitted import Model
 
-# Text that every engine divides into the same tokens: no comment, backslash, dollar sign, bracket or prefixed string.
-TOKENS = re.compile(r"""(?:(?<!\w)'[^'\\$\0]*'|(?<!\w)"[^"\\$\0]*"|(?!--|/\*|\*/)[\w \t\r\n(),.:<>=!|+*/%-])*+""")
+# Matches text that every engine tokenizes alike: it has no comment, backslash, dollar sign, bracket or prefixed string.
+SAFE_TOKENS = re.compile(r"""(?:(?<!\w)'[^'\\$\0]*'|(?<!\w)"[^"\\$\0]*"|(?!--|/\*|\*/)[\w \t\r\n(),.:<>=!|+*/%-])*+""")
 
-FUNCTIONS = {
+# Built-in scalar functions that have no side effects.
+ALLOWED_FUNCTIONS = {
     *("abs", "sign", "round", "floor", "ceil", "sqrt", "power", "exp", "ln", "log", "log10", "greatest", "least"),
     *("coalesce", "nullif", "cast", "lower", "upper", "trim", "length", "substr", "substring"),
     *("extract", "year", "month", "day"),
 }
-BEFORE_PARENTHESES = {"and", "or", "not", "in", "between", "case", "when", "then", "else", "decimal", "numeric"}
+# Words that can precede "(" without being a function call.
+KEYWORDS_BEFORE_PARENTHESES = {
+    "and",
+    "or",
+    "not",
+    "in",
+    "between",
+    "case",
+    "when",
+    "then",
+    "else",
+    "decimal",
+    "numeric",
+}
 
-PLAIN = (
+# Any exp.Func may appear, because function names are checked in the text, before sqlglot normalizes them.
+ALLOWED_NODES = (
     *(exp.Column, exp.Identifier, exp.Literal, exp.Boolean, exp.Null, exp.Paren, exp.Interval, exp.Var),
     *(exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.DPipe),
     *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ),
@@ -29,7 +48,10 @@ PLAIN = (
 
 
 def disarmed(model: Model) -> Model:
-    """The model, with a target that is not a plain expression taken for the name of a column, which is never run."""
+    """Return the model with a target that is safe to run.
+
+    A target expression that is not plain is treated as a column name instead, and a note says so.
+    """
     if not model.target.is_expression or is_plain(model.target.name):
         return model
     note = (
@@ -40,21 +62,23 @@ def disarmed(model: Model) -> Model:
 
 
 def is_plain(text: str) -> bool:
-    """Whether SQL holds only columns, constants, operators and a few functions that every engine has built in."""
-    if not TOKENS.fullmatch(text):
+    """Return whether the SQL holds only columns, constants, operators and `ALLOWED_FUNCTIONS`."""
+    if not SAFE_TOKENS.fullmatch(text):
         return False
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "quoted", text.lower())
-    if not {*re.findall(r"\b(\w+)\s*\(", unquoted)} <= FUNCTIONS | BEFORE_PARENTHESES:
+    called = set(re.findall(r"\b(\w+)\s*\(", unquoted))
+    if not called <= ALLOWED_FUNCTIONS | KEYWORDS_BEFORE_PARENTHESES:
         return False
     try:
         tree = sqlglot.parse_one(text, "duckdb")
     except (SqlglotError, RecursionError):
         return False
-    return all(isinstance(node, PLAIN) and not _reaches_out(node) for node in tree.walk())
+    return all(isinstance(node, ALLOWED_NODES) and not _may_read_outside_row(node) for node in tree.walk())
 
 
-def _reaches_out(node: exp.Expr) -> bool:
-    """SQLite reads `x IN t` as a subquery, PostgreSQL may read `t.f` as a call, and `current_user` needs no ()."""
-    return bool(
-        node.args.get("field") or node.args.get("table") or (isinstance(node, exp.Func) and not any(node.args.values()))
-    )
+def _may_read_outside_row(node: exp.Expr) -> bool:
+    """Return whether an engine could run this node as a subquery or as a function that is not allowed."""
+    is_in_table = bool(node.args.get("field"))  # SQLite reads `x IN t` as a subquery.
+    is_qualified = bool(node.args.get("table"))  # PostgreSQL may read `t.f` as the call `f(t)`.
+    is_bare_call = isinstance(node, exp.Func) and not any(node.args.values())  # Such as `current_user`.
+    return is_in_table or is_qualified or is_bare_call
