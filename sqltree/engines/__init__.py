@@ -1,1 +1,1 @@
-"""The only code that runs SQL or knows the name of an engine."""
+"""Database engines: the only code that runs SQL or talks to a driver."""

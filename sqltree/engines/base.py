@@ -1,4 +1,4 @@
-"""What sqltree needs from a database: running statements, the user's tables, and scratch space."""
+"""The interface to a database: running statements, reading the user's data, and storing scratch tables."""
 
 from __future__ import annotations
 
@@ -22,9 +22,12 @@ log = logging.getLogger("sqltree.sql")
 
 
 class Field(NamedTuple):
-    """A column of a query's result, with the engine's own name for its type.
+    """A column of a query's result.
 
-    `type_warning` is set for text that seems meant as numbers or dates, and says what is wrong and what to do.
+    Attributes:
+        type: The engine's own name for the column's type.
+        type_warning: Set if the column may have been read wrongly, such as text that seems to hold numbers or
+            dates. It says what is wrong and how to fix it.
     """
 
     name: str
@@ -33,115 +36,131 @@ class Field(NamedTuple):
     type_warning: str | None = None
 
 
-class Files(NamedTuple):
-    """Files as a table, with the type warning of each column by name; None where the format has its own types."""
+class FileTable(NamedTuple):
+    """One or more files, read as a table.
+
+    Attributes:
+        table: What to put after FROM.
+        type_warnings: The type warnings by column name. None for Parquet, whose types need no inference.
+    """
 
     table: exp.Expr
     type_warnings: Mapping[str, str] | None = None
 
 
 class Engine(Primitives):
-    """One call's use of a connection. Leaving `session()` puts the database back as it was found."""
+    """Wraps a connection for the length of one API call. Do all the work inside `session()`."""
 
     errors: tuple[type[Exception], ...]
-    """What the driver raises."""
+    """The driver's exception classes, which are re-raised as `SQLTreeError`."""
 
     def __init__(self, scratch: bool) -> None:
         self.scratch = scratch
-        """Whether temporary tables may be made."""
+        """Whether temporary tables may be created."""
         self._prefix = f"sqltree_{secrets.token_hex(4)}"
-        self._serial = count(1)
-        self._stored: set[str] = set()
+        self._name_counter = count(1)
+        self._scratch_tables: set[str] = set()
 
     # The driver
 
     @abstractmethod
-    def _execute(self, text: str) -> None: ...
+    def _execute(self, text: str) -> None:
+        """Run a statement and discard its result."""
 
     @abstractmethod
-    def _fetch(self, text: str) -> pa.Table: ...
+    def _fetch(self, text: str) -> pa.Table:
+        """Run a query and return all its rows."""
 
     @abstractmethod
-    def _describe(self, text: str) -> list[Field]: ...
+    def _describe(self, text: str) -> list[Field]:
+        """Return the columns of a query that ends in LIMIT 0."""
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[None]:
-        """Within this, all queries see one state of the user's tables. Tables stored in it outlive it."""
+        """Return a context in which all queries see the same data. Scratch tables created in it outlive it."""
 
     def watch(self, rows: exp.Expr) -> AbstractContextManager[None]:
-        """Wrap the repeated reads of a source in this: where `snapshot` cannot hold it still, a change is an error."""
+        """Return a context that raises an error if `rows` change while it is open.
+
+        Wrap repeated reads of a source in it. It does nothing where `snapshot` already isolates the reads.
+        """
         return nullcontext()
 
     def prepare_to_group(self, rows: int) -> None:
-        """Get ready to group about this many rows at a time."""
+        """Tune the engine for GROUP BY queries over about this many rows."""
 
     # Running statements
 
     @contextmanager
     def session(self) -> Iterator[None]:
+        """Prepare the connection. On exit, drop the scratch tables and restore any changed settings."""
         try:
             yield
         finally:
-            self._drop_all()
+            self._drop_scratch_tables()
 
     def execute(self, statement: exp.Expr) -> None:
+        """Run a statement and discard its result."""
         with self._running(statement) as text:
             self._execute(text)
 
     def fetch(self, query: exp.Query) -> pa.Table:
+        """Run a query and return all its rows."""
         with self._running(query) as text:
             return self._fetch(text)
 
     def batches(self, query: exp.Query) -> Iterator[pa.Table]:
-        """A query's rows in parts that share a schema: at least one, which may be empty."""
+        """Yield a query's rows in batches with the same schema. There is at least one, which may be empty."""
         yield self.fetch(query)
 
     def typed(self, values: pa.Array, kind: Kind) -> pa.Array:
-        """Fetched values of a user's column, as their kind's Python type. Only a typeless engine has work to do."""
+        """Convert fetched values, of shape (n_rows,), to their kind's type. Only SQLite needs a conversion."""
         return values
 
     def describe(self, query: exp.Query) -> list[Field]:
-        """The columns that a query would give, without running it."""
+        """Return the columns of a query without fetching rows. This adds LIMIT 0 to `query` in place."""
         with self._running(query.limit(0, copy=False)) as text:
             return self._describe(text)
 
     @contextmanager
     def _running(self, statement: exp.Expr) -> Iterator[str]:
+        """Render and log a statement, and yield its text for the caller to run. Driver errors are translated."""
         text = self.dialect.render(statement)
         log.debug("%s", text)
-        with self._translating():
+        with self._translate_errors():
             yield text
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Re-raise the driver's exceptions as `SQLTreeError`."""
         try:
             yield
         except self.errors as error:
-            raise SQLTreeError(self._explain(error)) from error
+            raise SQLTreeError(self._error_message(error)) from error
 
-    def _explain(self, error: Exception) -> str:
+    def _error_message(self, error: Exception) -> str:
         return f"The database refused a statement: {error}"
 
     # The user's tables, frames and files
 
     def register(self, frame: object) -> exp.Table:
-        """A frame as a table, until the session ends."""
+        """Expose a frame as a table until the session ends."""
         raise SQLTreeError(f"This database cannot read a {type(frame).__name__}. Name one of its tables, or omit con.")
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> Files:
-        """A CSV or Parquet path or glob as a table. Columns of a CSV are read as `kinds` says, where it names them."""
+    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> FileTable:
+        """Expose a CSV or Parquet path or glob as a table. `kinds` overrides the inferred kinds of CSV columns."""
         raise SQLTreeError(f"This database cannot read the file {path}. Name one of its tables, or omit con.")
 
     def is_table(self, table: exp.Table) -> bool:
-        """Whether a name stands for stored rows, which are cheap to read again, and not for a view."""
+        """Return whether the name refers to stored rows, which are cheap to read again, rather than to a view."""
         return False
 
     def has_row_ids(self, table: exp.Table) -> bool:
-        """Whether `row_id` numbers the rows of one of the user's tables, as it does those of ours."""
+        """Return whether the `row_id` pseudocolumn works on this user's table, as it does on scratch tables."""
         return False
 
     def exists(self, table: exp.Table) -> bool:
-        """Whether there is a table or view of this name."""
+        """Return whether a table or view has this name."""
         try:
             self.describe(select("SELECT 1 FROM :table", table=table.copy()))
         except SQLTreeError:
@@ -149,46 +168,57 @@ class Engine(Primitives):
         return True
 
     def write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
-        """Make a lasting table of a query's rows: all of them, or on failure no change. The query may read it."""
+        """Create a permanent table from a query. On failure, nothing is changed.
+
+        With `replace`, the query may read the table that it replaces.
+        """
         exists = self.exists(table)
         if exists and not replace:
             raise SQLTreeError(f"{self.dialect.render(table)} already exists. Pass replace=True to replace it.")
-        self._write(table, query, exists)
+        self._write_table(table, query, exists)
 
-    def _write(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+    def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+        """Run `CREATE [OR REPLACE] TABLE table AS query`. `replace` is true only if the table exists."""
         self.execute(exp.Create(this=table, kind="TABLE", expression=query, replace=replace))
 
     # Scratch space
 
-    def new_name(self) -> str:
-        """A name that no other fit, on any connection, is using."""
-        return f"{self._prefix}_{next(self._serial)}"
+    def unique_name(self) -> str:
+        """Return a name such as `sqltree_1a2b3c4d_7`, which no other call on any connection is using."""
+        return f"{self._prefix}_{next(self._name_counter)}"
 
     def store(self, rows: Relation) -> Relation:
-        """The same rows from a temporary table or, without scratch space, from the same chain of steps."""
+        """Copy the rows into a scratch table, and return that table.
+
+            CREATE TEMPORARY TABLE "sqltree_1a2b3c4d_1" AS
+            WITH ... SELECT * FROM sqltree_encoded_1 AS stored
+
+        Without scratch space, return the same chain of CTEs. Its last CTE is marked MATERIALIZED if the engine would
+        otherwise inline it.
+        """
         if not self.scratch:
             return rows.materialized() if self.inlines_ctes and rows.steps else rows
-        table = self.new_name()
-        self._stored.add(table)
-        self._create(table, rows.statement(select("SELECT * FROM :rows AS stored", rows=rows.table)))
+        table = self.unique_name()
+        self._scratch_tables.add(table)
+        self._create_scratch_table(table, rows.statement(select("SELECT * FROM :rows AS stored", rows=rows.table)))
         return Relation(exp.Table(this=name(table)))
 
     def release(self, rows: Relation) -> None:
-        """Free what `store` gave, ahead of the session's end."""
-        if not rows.steps and rows.table.name in self._stored:
-            self._drop(rows.table.name)
+        """Drop a scratch table that `store` returned, before the session ends. Any other relation is ignored."""
+        if not rows.steps and rows.table.name in self._scratch_tables:
+            self._drop_scratch_table(rows.table.name)
 
-    def _create(self, table: str, query: exp.Query) -> None:
+    def _create_scratch_table(self, table: str, query: exp.Query) -> None:
         temporary = exp.Properties(expressions=[exp.TemporaryProperty()])
         self.execute(exp.Create(this=exp.Table(this=name(table)), kind="TABLE", expression=query, properties=temporary))
 
-    def _drop(self, table: str) -> None:
+    def _drop_scratch_table(self, table: str) -> None:
         self.execute(sql("DROP TABLE IF EXISTS :table", table=exp.Table(this=name(table))))
-        self._stored.discard(table)
+        self._scratch_tables.discard(table)
 
-    def _drop_all(self) -> None:
-        for table in sorted(self._stored):
-            self._drop(table)
+    def _drop_scratch_tables(self) -> None:
+        for table in sorted(self._scratch_tables):
+            self._drop_scratch_table(table)
 
 
 def is_parquet(path: str) -> bool:
@@ -196,13 +226,13 @@ def is_parquet(path: str) -> bool:
 
 
 def arrow_column(values: Sequence[object], type: pa.DataType | None = None) -> pa.Array:
-    """A driver's values as one array. Values that no Arrow type holds together, such as JSON, come as text."""
+    """Convert a driver's values to an array of shape (n_rows,). Values that fit no Arrow type become text."""
     try:
         return pa.array(values, type)
     except (pa.ArrowException, OverflowError, TypeError):
         return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
-def renaming(table: exp.Table, to: exp.Table) -> exp.Expr:
-    """`ALTER TABLE table RENAME TO to`."""
-    return exp.Alter(this=table.copy(), kind="TABLE", actions=[exp.AlterRename(this=to.copy())])
+def rename_statement(table: exp.Table, new_name: exp.Table) -> exp.Expr:
+    """Return `ALTER TABLE table RENAME TO new_name`."""
+    return exp.Alter(this=table.copy(), kind="TABLE", actions=[exp.AlterRename(this=new_name.copy())])

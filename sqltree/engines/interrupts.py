@@ -1,4 +1,4 @@
-"""Ctrl-C for drivers that keep Python waiting until a statement ends."""
+"""Make Ctrl-C work with drivers that block Python until a statement ends."""
 
 import os
 import signal
@@ -10,7 +10,10 @@ from contextlib import contextmanager, suppress
 
 @contextmanager
 def on_interrupt(cancel: Callable[[], object]) -> Iterator[None]:
-    """Within this, Ctrl-C calls `cancel` from another thread. Python raises KeyboardInterrupt once the driver returns.
+    """Call `cancel` from another thread if Ctrl-C is pressed inside this block.
+
+    Python cannot run a signal handler while the driver blocks, but it does write the signal's number to the wakeup
+    file descriptor at once. A thread listens there. KeyboardInterrupt is raised as usual when the driver returns.
 
     Wrap one statement at a time, so that a late `cancel` cannot hit the statements that clean up.
     """
@@ -18,23 +21,23 @@ def on_interrupt(cancel: Callable[[], object]) -> Iterator[None]:
         yield  # Only the main thread is ever interrupted.
         return
 
-    def watch() -> None:
+    def listen() -> None:
         while signals := reader.recv(64):
             if signal.SIGINT in signals:
                 cancel()
-            if previous != -1:
+            if previous_fd != -1:
                 with suppress(OSError):
-                    os.write(previous, signals)  # An event loop was listening too.
+                    os.write(previous_fd, signals)  # Forward them to the earlier listener, such as asyncio.
 
     reader, writer = socket.socketpair()
     with reader, writer:
         writer.setblocking(False)
-        watcher = threading.Thread(target=watch, daemon=True)
-        previous = signal.set_wakeup_fd(writer.fileno())
+        listener = threading.Thread(target=listen, daemon=True)
+        previous_fd = signal.set_wakeup_fd(writer.fileno())
         try:
-            watcher.start()
+            listener.start()
             yield
         finally:
-            signal.set_wakeup_fd(previous)
+            signal.set_wakeup_fd(previous_fd)
             writer.shutdown(socket.SHUT_WR)
-            watcher.join()
+            listener.join()

@@ -1,7 +1,7 @@
 """PostgreSQL, through psycopg 3.
 
-A session is one transaction, or a savepoint in the user's. Unless the call writes, it ends in a rollback, which takes
-the scratch tables and the settings with it.
+A session is one transaction, or a savepoint inside the user's transaction. Unless the call writes a table, the session
+ends in a rollback, which also removes the scratch tables and restores the settings.
 """
 
 import re
@@ -19,14 +19,14 @@ from psycopg.types.string import TextBinaryLoader
 from sqlglot import exp
 
 from sqltree.dialects import dialect_named
-from sqltree.engines.base import Engine, Field, arrow_column, renaming
-from sqltree.engines.changes import unchanged
+from sqltree.engines.base import Engine, Field, arrow_column, rename_statement
+from sqltree.engines.change_detection import fail_if_changed
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.syntax import name, select, sql
 
-TYPES = {
+BUILTIN_TYPES = {
     "bool": (Kind.BOOLEAN, pa.bool_()),
     **dict.fromkeys(["int2", "int4", "int8"], (Kind.INTEGER, pa.int64())),
     **dict.fromkeys(["float4", "float8"], (Kind.FLOAT, pa.float64())),
@@ -37,48 +37,65 @@ TYPES = {
     "timestamptz": (Kind.TIMESTAMPTZ, pa.timestamp("us", "UTC")),
     **dict.fromkeys(["text", "varchar", "bpchar", "name", "uuid"], (Kind.TEXT, pa.string())),
 }
-UNKNOWN = (Kind.OTHER, None)
+"""The kind and Arrow type for each type name. None lets Arrow infer the type from the values."""
+UNKNOWN_TYPE = (Kind.OTHER, None)
 
-SETTINGS = """
+# For this transaction only: skip JIT compilation, which is slow on long expressions, and raise work_mem to at least
+# 64 MB, so that hash aggregates spill to disk less often.
+TUNE_SETTINGS = """
     SELECT SET_CONFIG('jit', 'off', TRUE), SET_CONFIG('work_mem', GREATEST(CAST(setting AS INT), 65536) || 'kB', TRUE)
     FROM pg_settings WHERE name = 'work_mem'
 """
-STATE = """
+# Whether temporary tables can be created, and whether the transaction reads from one snapshot.
+SESSION_STATE = """
     SELECT
         HAS_DATABASE_PRIVILEGE(CURRENT_DATABASE(), 'TEMP') AND CURRENT_SETTING('transaction_read_only') = 'off' AS temp,
         CURRENT_SETTING('transaction_isolation') IN ('repeatable read', 'serializable') AS isolated
 """
-SNAPSHOT = "SELECT CAST(PG_CURRENT_SNAPSHOT() AS TEXT)"
-FIND = """
+# This value changes whenever a writing transaction ends anywhere on the server.
+CURRENT_SNAPSHOT = "SELECT CAST(PG_CURRENT_SNAPSHOT() AS TEXT)"
+# A relation's schema, and whether it is a view or a foreign table.
+FIND_RELATION = """
     SELECT nspname, relkind IN ('v', 'f') FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE pg_class.oid = TO_REGCLASS(:table)
 """
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["Postgres"]:
-    with _open(con) if isinstance(con, str) else nullcontext(con) as connection:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["PostgresEngine"]:
+    """Yield the engine for a psycopg connection or a URL."""
+    with _open_url(con) if isinstance(con, str) else nullcontext(con) as connection:
         if not isinstance(connection, psycopg.Connection):
             raise SQLTreeError(f"con must be a psycopg Connection, not its {type(con).__name__}.")
         if connection.closed:
             raise SQLTreeError("This PostgreSQL connection is closed.")
-        yield Postgres(connection, scratch, writes)
+        yield PostgresEngine(connection, scratch, writes)
 
 
-def _open(url: str) -> psycopg.Connection[Any]:
+def _open_url(url: str) -> psycopg.Connection[Any]:
+    """Connect to a URL. On failure, raise an error that does not reveal the password."""
     try:
         return psycopg.connect(url, autocommit=True, fallback_application_name="sqltree")
     except (psycopg.Error, UnicodeError) as error:
         reason = str(error).strip()
-    # libpq quotes the parts of a URL that it cannot read, so neither they nor its error may be passed on.
+    # This is outside the except block, so that the driver's unredacted error is not attached as the context.
+    raise SQLTreeError(f"Could not connect to PostgreSQL: {_redact_password(reason, url)}")
+
+
+def _redact_password(message: str, url: str) -> str:
+    """Replace the URL's password in a message with `***`.
+
+    libpq quotes the parts of a URL that it cannot parse. So each piece of the password between URL delimiters is
+    replaced, both as written and percent-decoded.
+    """
     passwords = re.findall(r"://[^:]*:(.*)@", url, re.DOTALL) + re.findall(r"password=(.*)", url, re.DOTALL)
     pieces = {piece for text in passwords for piece in re.split(r"[@/:?&=,\[\]]", f"{text}/{unquote(text)}") if piece}
     for piece in sorted(pieces, key=len, reverse=True):
-        reason = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", reason)
-    raise SQLTreeError(f"Could not connect to PostgreSQL: {reason}")
+        message = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "***", message)
+    return message
 
 
-class Postgres(Engine):
+class PostgresEngine(Engine):
     dialect = dialect_named("postgres")
     errors = (psycopg.Error,)
     inlines_ctes = True
@@ -88,38 +105,43 @@ class Postgres(Engine):
         self.con = con
         self._writes = writes
         self._cursor = psycopg.Cursor(con, row_factory=tuple_row)
-        self._isolated = False
-        self._check: Callable[[], None] | None = None
+        self._has_snapshot = False
+        self._check_unchanged: Callable[[], None] | None = None
 
     # The driver
 
     def _execute(self, text: str) -> None:
-        self._cursor.execute(text, binary=True, prepare=False)  # As text, a double may lose digits.
+        self._cursor.execute(text, binary=True, prepare=False)  # In the text format, a double may lose digits.
 
     def _fetch(self, text: str) -> pa.Table:
         self._execute(text)
         columns = self._cursor.description or []
         values = list(zip(*self._cursor.fetchall(), strict=True)) or [()] * len(columns)
-        arrays = [arrow_column(v, _known(column)[1]) for v, column in zip(values, columns, strict=True)]
+        arrays = [arrow_column(v, _builtin_type(column)[1]) for v, column in zip(values, columns, strict=True)]
         return pa.table(arrays, names=[column.name for column in columns])
 
     def _describe(self, text: str) -> list[Field]:
-        with self.con.transaction():  # A caller may go on after this fails.
+        """Enums and citext count as text. Their type ids vary between databases, so they are looked up."""
+        with self.con.transaction():  # A savepoint, so that a failure does not abort the session.
             self._execute(text)
         columns = self._cursor.description or []
-        textual = set()
-        if any(_known(column) is UNKNOWN for column in columns):
+        text_oids = set()
+        if any(_builtin_type(column) is UNKNOWN_TYPE for column in columns):
             found = self.fetch(select("SELECT oid FROM pg_type WHERE typtype = 'e' OR typname = 'citext'"))
-            textual = set(found["oid"].to_pylist())
-        for oid in textual:
+            text_oids = set(found["oid"].to_pylist())
+        for oid in text_oids:
             self._cursor.adapters.register_loader(oid, TextBinaryLoader)
-        return [Field(c.name, Kind.TEXT if c.type_code in textual else _known(c)[0], c.type_display) for c in columns]
+        fields = []
+        for column in columns:
+            kind = Kind.TEXT if column.type_code in text_oids else _builtin_type(column)[0]
+            fields.append(Field(column.name, kind, column.type_display))
+        return fields
 
-    def _explain(self, error: Exception) -> str:
-        return f"The connection to PostgreSQL was lost: {error}" if self.con.closed else super()._explain(error)
+    def _error_message(self, error: Exception) -> str:
+        return f"The connection to PostgreSQL was lost: {error}" if self.con.closed else super()._error_message(error)
 
-    def _ask(self, query: exp.Select) -> tuple[Any, ...]:
-        """The first row of a query about the database, or an empty tuple."""
+    def _fetch_row(self, query: exp.Select) -> tuple[Any, ...]:
+        """Return the first row of a query, or an empty tuple. Unlike `fetch`, this runs no change check."""
         with self._running(query) as text:
             self._execute(text)
             return self._cursor.fetchone() or ()
@@ -131,93 +153,113 @@ class Postgres(Engine):
         status = self.con.info.transaction_status
         if status is TransactionStatus.INERROR:
             raise SQLTreeError("This PostgreSQL connection is in a failed transaction. Roll it back first.")
-        with self._translating(), self._cursor, self.con.transaction(force_rollback=not self._writes):
+        with self._translate_errors(), self._cursor, self.con.transaction(force_rollback=not self._writes):
             if status is TransactionStatus.IDLE:
                 self.execute(exp.Command(this="SET", expression="TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
             if not self._writes:
-                self._ask(select(SETTINGS))
-            may_store, self._isolated = self._ask(select(STATE))
-            self.scratch &= may_store
+                self._fetch_row(select(TUNE_SETTINGS))
+            can_create_temp, self._has_snapshot = self._fetch_row(select(SESSION_STATE))
+            self.scratch &= can_create_temp
             yield
-            self._drop_all()
+            self._drop_scratch_tables()
 
     def snapshot(self) -> AbstractContextManager[None]:
-        return nullcontext()  # The whole session is one, unless the user's own transaction is READ COMMITTED.
+        """The session is already one snapshot, except in a user's READ COMMITTED transaction: see `watch`."""
+        return nullcontext()
 
     @contextmanager
     def watch(self, rows: exp.Expr) -> Iterator[None]:
-        if self._isolated:
+        """Without a snapshot, compare a checksum of the rows after each `fetch` and on exit."""
+        if self._has_snapshot:
             yield
             return
 
-        @cache  # While no transaction ends anywhere, there is no need to read the rows again.
+        @cache  # Keyed by the snapshot, so the rows are read again only after some transaction has ended.
         def checksum(snapshot: str) -> object:
-            total = "SELECT COUNT(*), SUM(HASHTEXTEXTENDED(CAST(ROW(watched.*) AS TEXT), 0)) FROM :rows AS watched"
-            return self._ask(select(total, rows=rows.copy()))
+            query = "SELECT COUNT(*), SUM(HASHTEXTEXTENDED(CAST(ROW(source.*) AS TEXT), 0)) FROM :rows AS source"
+            return self._fetch_row(select(query, rows=rows.copy()))
+
+        def current_checksum() -> object:
+            (snapshot,) = self._fetch_row(select(CURRENT_SNAPSHOT))
+            return checksum(snapshot)
 
         advice = "Commit your transaction first, so that the fit can take a snapshot, or make it REPEATABLE READ."
-        with unchanged(lambda: checksum(*self._ask(select(SNAPSHOT))), advice) as self._check:
+        with fail_if_changed(current_checksum, advice) as check:
+            self._check_unchanged = check
             try:
                 yield
             finally:
-                self._check = None
+                self._check_unchanged = None
 
     def fetch(self, query: exp.Query) -> pa.Table:
         result = super().fetch(query)
-        if self._check:
-            self._check()  # Each time, since a change that is undone later would escape a check at the end.
+        if self._check_unchanged:
+            self._check_unchanged()  # A check only at the end would miss a change that is later undone.
         return result
 
     # The user's tables
 
-    def _find(self, table: exp.Table) -> tuple[Any, ...]:
-        """A relation's schema and whether it is a view; nothing if there is none of this name."""
-        return self._ask(select(FIND, table=self.dialect.literal(self.dialect.render(table.copy()))))
+    def _find_relation(self, table: exp.Table) -> tuple[Any, ...]:
+        """Return `(schema, is_view)`, or an empty tuple if no table or view has this name."""
+        return self._fetch_row(select(FIND_RELATION, table=self.dialect.literal(self.dialect.render(table.copy()))))
 
     def exists(self, table: exp.Table) -> bool:
-        return bool(self._find(table))
+        return bool(self._find_relation(table))
 
     def is_table(self, table: exp.Table) -> bool:
-        """With no snapshot, even a table gives other rows each time, and is better copied."""
-        return self._isolated and self._find(table)[1:] == (False,)
+        """Without a snapshot, a table can change between reads. It is then treated like a view, and so copied."""
+        return self._has_snapshot and self._find_relation(table)[1:] == (False,)
 
-    def _write(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+    def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+        """PostgreSQL has no CREATE OR REPLACE TABLE, so write a staging table, drop the old one, and rename."""
         if not replace:
-            return super()._write(table, query, replace)
-        staged = exp.Table(this=name(self.new_name()), db=name(self._find(table)[0]))
-        super()._write(staged, query, replace=False)
+            return super()._write_table(table, query, replace)
+        staged = exp.Table(this=name(self.unique_name()), db=name(self._find_relation(table)[0]))
+        super()._write_table(staged, query, replace=False)
         self.execute(sql("DROP TABLE :table", table=table.copy()))
-        return self.execute(renaming(staged, exp.Table(this=table.this.copy())))
+        return self.execute(rename_statement(staged, exp.Table(this=table.this.copy())))
 
     # Scratch space
 
-    def _create(self, table: str, query: exp.Query) -> None:
-        super()._create(table, query)
+    def _create_scratch_table(self, table: str, query: exp.Query) -> None:
+        super()._create_scratch_table(table, query)
         self.execute(exp.Command(this="ANALYZE", expression=table))  # Autovacuum does not see temporary tables.
 
-    def _drop(self, table: str) -> None:
+    def _drop_scratch_table(self, table: str) -> None:
         # A dropped table keeps its disk space until the transaction ends, but a truncated one does not.
         self.execute(exp.Command(this="TRUNCATE", expression=table))
-        super()._drop(table)
+        super()._drop_scratch_table(table)
 
     # Building blocks of the training queries
 
     def bin_code(self, value: exp.Expr, edges: pa.Array, label: str, value_range: ValueRange = UNKNOWN_RANGE) -> Lookup:
-        if not len(edges) or pa.types.is_decimal(edges.type):  # A search among NUMERICs would walk the array.
+        """Find the bin with the built-in binary search:
+
+            COALESCE(WIDTH_BUCKET(x, ARRAY[1, 5, 9]) + CAST(x <> ALL(ARRAY[1, 5, 9]) AS INT), 0)
+
+        `edges` has shape (n_edges,) and is ascending.
+        """
+        # NUMERIC has a variable width, so WIDTH_BUCKET would have to walk through an array of them.
+        if not len(edges) or pa.types.is_decimal(edges.type):
             return super().bin_code(value, edges, label)
-        # WIDTH_BUCKET also counts an edge that equals the value.
+        # The code is 1 + the number of edges below x. WIDTH_BUCKET counts those up to and including x, so the 1 is
+        # added only if x equals no edge.
         code = "COALESCE(WIDTH_BUCKET(:x, :edges) + CAST(:x <> ALL(:edges) AS INT), 0)"
         return Lookup(sql(code, x=value, edges=self._array(edges)))
 
     def flush_to_zero(self, number: exp.Expr) -> exp.Expr:
+        """Underflow is an error in PostgreSQL. The fourth power of 1e-65 is still well within a double's range."""
         return sql("CASE WHEN ABS(:x) < 1e-65 THEN 0 ELSE :x END", x=number)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
-        # A record's hash adds its last field almost unmixed, so it is hashed again.
+        # HASH_RECORD_EXTENDED barely mixes in the last field, so its result is hashed again.
         return sql("ABS(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW(:values), 0), 0) % :p)", values=values, p=PRIME)
 
 
-def _known(column: psycopg.Column) -> tuple[Kind, pa.DataType | None]:
-    """The kind and the Arrow type of a column of a built-in type."""
-    found = psycopg.postgres.types.get(column.type_code)
-    return TYPES.get(found.name, UNKNOWN) if found and found.oid == column.type_code else UNKNOWN
+def _builtin_type(column: psycopg.Column) -> tuple[Kind, pa.DataType | None]:
+    """Return a result column's kind and Arrow type, or `UNKNOWN_TYPE` if its type is not in `BUILTIN_TYPES`."""
+    type_info = psycopg.postgres.types.get(column.type_code)
+    # For an array, psycopg returns the element type, whose id differs from the column's.
+    if type_info is None or type_info.oid != column.type_code:
+        return UNKNOWN_TYPE
+    return BUILTIN_TYPES.get(type_info.name, UNKNOWN_TYPE)

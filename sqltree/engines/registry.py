@@ -1,4 +1,4 @@
-"""Which engine serves a call: the first in `ENGINES` that takes it."""
+"""Choose the engine for a call's `data` and `con`, and open it."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,12 +11,15 @@ from typing import NamedTuple
 from sqltree.engines.base import Engine
 from sqltree.errors import SQLTreeError
 
-POSTGRES = ("postgresql", "postgres")
+POSTGRES_SCHEMES = ("postgresql", "postgres")
+SQLITE_HEADER = b"SQLite format 3\0"
+"""The first bytes of every SQLite database file. Any other file is left to DuckDB."""
 
 
-def made_by(thing: object, package: str) -> bool:
-    """Whether an object's class, or a base of it, belongs to a package. This imports nothing."""
-    return any(base.__module__.partition(".")[0].lstrip("_") == package for base in type(thing).__mro__)
+def is_from_package(value: object, package: str) -> bool:
+    """Return whether the value's class, or a base class, is defined in a package, without importing the package."""
+    # Extension modules count too: DuckDB's classes are defined in `_duckdb`.
+    return any(base.__module__.partition(".")[0].lstrip("_") == package for base in type(value).__mro__)
 
 
 def is_url(con: object, *schemes: str) -> bool:
@@ -24,7 +27,7 @@ def is_url(con: object, *schemes: str) -> bool:
 
 
 def is_file(con: object, header: bytes = b"") -> bool:
-    """Whether `con` is a path, and not a URL. With a `header`, it must be a file that starts so."""
+    """Return whether `con` is a path rather than a URL. With `header`, the file must exist and start with it."""
     if not isinstance(con, str | os.PathLike) or "://" in str(con):
         return False
     try:
@@ -35,17 +38,25 @@ def is_file(con: object, header: bytes = b"") -> bool:
 
 
 Connect = Callable[[object, object, bool, bool], AbstractContextManager[Engine]]
+"""The signature of an engine's `connect(data, con, scratch, writes)`."""
 
 
 class Entry(NamedTuple):
-    """Whether an engine takes this `data` and `con`, and how to connect, given those and `scratch` and `writes`."""
+    """An engine in the registry.
+
+    Attributes:
+        takes: Given `data` and `con`, returns whether this engine handles them.
+        connect: Opens the engine.
+    """
 
     takes: Callable[[object, object], bool]
     connect: Connect
 
 
-def _connect(module: str, data: object, con: object, scratch: bool, writes: bool) -> AbstractContextManager[Engine]:
-    """An engine's driver is imported only when it is used."""
+def _import_and_connect(
+    module: str, data: object, con: object, scratch: bool, writes: bool
+) -> AbstractContextManager[Engine]:
+    """Import an engine's module and connect. The import is deferred because most drivers are optional."""
     try:
         connect: Connect = import_module(f"sqltree.engines.{module}").connect
     except ImportError as error:
@@ -54,20 +65,33 @@ def _connect(module: str, data: object, con: object, scratch: bool, writes: bool
 
 
 ENGINES = [
-    Entry(lambda _, con: made_by(con, "psycopg") or is_url(con, *POSTGRES), partial(_connect, "postgres")),
-    Entry(lambda data, con: made_by(data if con is None else con, "pyspark"), partial(_connect, "spark")),
-    Entry(lambda _, con: made_by(con, "sqlite3") or is_file(con, b"SQLite format 3\0"), partial(_connect, "sqlite")),
-    Entry(lambda _, con: con is None or made_by(con, "duckdb") or is_file(con), partial(_connect, "duckdb")),
+    Entry(
+        lambda _, con: is_from_package(con, "psycopg") or is_url(con, *POSTGRES_SCHEMES),
+        partial(_import_and_connect, "postgres"),
+    ),
+    Entry(
+        lambda data, con: is_from_package(data if con is None else con, "pyspark"),
+        partial(_import_and_connect, "spark"),
+    ),
+    Entry(
+        lambda _, con: is_from_package(con, "sqlite3") or is_file(con, SQLITE_HEADER),
+        partial(_import_and_connect, "sqlite"),
+    ),
+    Entry(
+        lambda _, con: con is None or is_from_package(con, "duckdb") or is_file(con),
+        partial(_import_and_connect, "duckdb"),
+    ),
 ]
+"""The first entry that takes a call handles it. DuckDB comes last because it takes any path."""
 
 
 @contextmanager
 def open_engine(data: object, con: object, scratch: bool = True, *, writes: bool = False) -> Iterator[Engine]:
-    """A session on the engine that holds `data`. A connection that is opened here is closed here.
+    """Open a session on the engine for `data` and `con`. A connection that is opened here is also closed here.
 
     Args:
-        scratch: Make temporary tables where the connection allows them.
-        writes: The call writes a table of the user's. Otherwise a database file is opened read-only.
+        scratch: Create temporary tables if the connection allows them.
+        writes: Whether the call writes a permanent table. If not, a database file is opened read-only.
     """
     chosen = next((entry for entry in ENGINES if entry.takes(data, con)), None)
     if chosen is None:

@@ -12,14 +12,14 @@ from sqlglot import exp
 
 from sqltree.dialects import dialect_named
 from sqltree.dialects.base import call
-from sqltree.engines.base import Engine, Field, Files, is_parquet, log, renaming
-from sqltree.engines.changes import unchanged
+from sqltree.engines.base import Engine, Field, FileTable, is_parquet, log, rename_statement
+from sqltree.engines.change_detection import fail_if_changed
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.syntax import name, select, sql
 
-KINDS = {
+KIND_BY_TYPE = {
     "boolean": Kind.BOOLEAN,
     **dict.fromkeys(["tinyint", "smallint", "int", "bigint", "void"], Kind.INTEGER),
     **dict.fromkeys(["float", "double"], Kind.FLOAT),
@@ -30,26 +30,30 @@ KINDS = {
     "timestamp": Kind.TIMESTAMPTZ,
     **dict.fromkeys(["string", "varchar", "char"], Kind.TEXT),
 }
+"""The kind of each type name. `void` is the type of a bare NULL."""
 SETTINGS = {
-    "spark.sql.constraintPropagation.enabled": False,  # Its cost explodes over a chain of joins.
+    "spark.sql.constraintPropagation.enabled": False,  # Its planning time explodes over a chain of joins.
     "spark.sql.codegen.hugeMethodLimit": 8000,  # The JVM leaves a longer method uncompiled, which is far slower.
-    "spark.sql.codegen.aggregate.fastHashMap.capacityBit": 18,  # Room for the groups of a level.
+    "spark.sql.codegen.aggregate.fastHashMap.capacityBit": 18,  # Room for the histogram bins of a tree level.
 }
-SUBSTITUTE = "spark.sql.variable.substitute"
+VARIABLE_SUBSTITUTION = "spark.sql.variable.substitute"
+"""The setting that makes Spark expand `${name}` in SQL text."""
 MAX_INLINE_ROWS = 200
+"""A constant table with more rows is registered as a DataFrame, to keep the SQL short."""
 MAX_SCANNED_VALUES = 64
-"""Up to this many, searching an array costs less than broadcasting a table."""
+"""Up to this many categories, a linear search of an array costs less than a broadcast join."""
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["Spark"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["SparkEngine"]:
+    """Yield the engine for a SparkSession or, without `con`, for the session of the DataFrame `data`."""
     session = data.sparkSession if con is None and isinstance(data, DataFrame) else con
     if not isinstance(session, SparkSession):
         raise SQLTreeError("Spark needs a SparkSession as con, or its DataFrame as data. Spark Connect cannot be used.")
-    yield Spark(session, scratch)
+    yield SparkEngine(session, scratch)
 
 
-class Spark(Engine):
+class SparkEngine(Engine):
     dialect = dialect_named("spark")
     errors = (PySparkException, Py4JError)
     counts_apart = False
@@ -59,37 +63,43 @@ class Spark(Engine):
         super().__init__(scratch)
         self.spark = spark
         self._checkpoints: dict[str, DataFrame] = {}
-        self._undo = ExitStack()
+        self._cleanup = ExitStack()
 
     # The driver
 
     @contextmanager
     def _running(self, statement: exp.Expr) -> Iterator[str]:
-        for step in statement.ctes if isinstance(statement, exp.Query) else ():
-            step.set("materialized", None)  # Spark has no such word.
+        if isinstance(statement, exp.Query):
+            for cte in statement.ctes:
+                cte.set("materialized", None)  # Spark has no MATERIALIZED keyword.
         with super()._running(statement) as text:
             yield text
 
-    def _frame(self, text: str) -> DataFrame:
-        """Spark takes ${x} for a variable even in a quoted name, where there is no way to escape it."""
+    def _dataframe(self, text: str) -> DataFrame:
+        """Pass SQL to Spark, which runs a command at once but only plans a query.
+
+        Spark expands `${x}` even in a quoted name, where it cannot be escaped. For such a name, substitution is turned
+        off during the call.
+        """
         with ExitStack() as stack:
             if any("${" in quoted for quoted in re.findall(r"`[^`]*`", text)):
-                stack.callback(self.spark.conf.set, SUBSTITUTE, self.spark.conf.get(SUBSTITUTE) or "true")
-                self.spark.conf.set(SUBSTITUTE, False)
+                previous = self.spark.conf.get(VARIABLE_SUBSTITUTION) or "true"
+                stack.callback(self.spark.conf.set, VARIABLE_SUBSTITUTION, previous)
+                self.spark.conf.set(VARIABLE_SUBSTITUTION, False)
             return self.spark.sql(text)
 
     def _execute(self, text: str) -> None:
-        self._frame(text)
+        self._dataframe(text)
 
     def _fetch(self, text: str) -> pa.Table:
-        return self._frame(text).toArrow()
+        return self._dataframe(text).toArrow()
 
     def _describe(self, text: str) -> list[Field]:
-        types = self._frame(text).dtypes
-        return [Field(column, KINDS.get(re.split(r"\W", type)[0], Kind.OTHER), type) for column, type in types]
+        types = self._dataframe(text).dtypes
+        return [Field(column, KIND_BY_TYPE.get(re.split(r"\W", type)[0], Kind.OTHER), type) for column, type in types]
 
-    def _explain(self, error: Exception) -> str:
-        """The first line: a plan or a Java stack trace follows it."""
+    def _error_message(self, error: Exception) -> str:
+        """Keep only the first line, since the rest is a query plan or a Java stack trace."""
         reason = str(getattr(error, "java_exception", error)).strip().partition("\n")[0]
         return f"Spark refused a statement: {reason}"
 
@@ -97,17 +107,17 @@ class Spark(Engine):
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        with self._translating(), self._undo, super().session(), self._cancellable():
+        with self._translate_errors(), self._cleanup, super().session(), self._cancellable():
             for key, value in SETTINGS.items():
-                if self.spark.conf.get(key, None) is None:  # What the user or another fit has set is theirs.
-                    self._undo.callback(self.spark.conf.unset, key)
+                if self.spark.conf.get(key, None) is None:  # Keep a value that the user or another fit has set.
+                    self._cleanup.callback(self.spark.conf.unset, key)
                     self.spark.conf.set(key, value)
             yield
 
     @contextmanager
     def _cancellable(self) -> Iterator[None]:
-        """Ctrl-C only ends the wait for a job, so the jobs get a tag to cancel them by."""
-        context, tag = self.spark.sparkContext, self.new_name()
+        """Tag the session's jobs and cancel them on Ctrl-C, which would otherwise leave them running."""
+        context, tag = self.spark.sparkContext, self.unique_name()
         context.addJobTag(tag)
         try:
             yield
@@ -122,73 +132,79 @@ class Spark(Engine):
 
     @contextmanager
     def watch(self, rows: exp.Expr) -> Iterator[None]:
-        fields = self.describe(select("SELECT * FROM :rows AS watched", rows=rows.copy()))
+        """Compare `SELECT COUNT(*), SUM(HASH(a, b, ...))` over the rows on entry and on exit."""
+        fields = self.describe(select("SELECT * FROM :rows AS source", rows=rows.copy()))
         values = [exp.Column(this=name(field.name)) for field in fields if field.kind is not Kind.OTHER]
-        total = select("SELECT COUNT(*), SUM(HASH(:values)) FROM :rows AS watched", values=values, rows=rows.copy())
-        with unchanged(lambda: self.fetch(total.copy()), "Fit on a copy of it, or on one version of the table."):
+        checksum = select("SELECT COUNT(*), SUM(HASH(:values)) FROM :rows AS source", values=values, rows=rows.copy())
+        advice = "Fit on a copy of it, or on one version of the table."
+        with fail_if_changed(lambda: self.fetch(checksum.copy()), advice):
             yield
 
     # The user's tables, frames and files
 
     def register(self, frame: object) -> exp.Table:
-        with self._translating():
+        with self._translate_errors():
             if isinstance(frame, pa.Table):
                 frame = self.spark.createDataFrame(frame)
             if not isinstance(frame, DataFrame):
                 return super().register(frame)
-            self._undo.callback(self.spark.catalog.dropTempView, view := self.new_name())
+            view = self.unique_name()
+            self._cleanup.callback(self.spark.catalog.dropTempView, view)
             frame.createTempView(view)
         return exp.Table(this=name(view))
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> Files:
+    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> FileTable:
         if not is_parquet(path):
             raise SQLTreeError(f"Read {path} with spark.read and pass the DataFrame, or omit con.")
-        with self._translating():
-            return Files(self.register(self.spark.read.parquet(path)))
+        with self._translate_errors():
+            return FileTable(self.register(self.spark.read.parquet(path)))
 
     def exists(self, table: exp.Table) -> bool:
-        with self._translating():
+        with self._translate_errors():
             return self.spark.catalog.tableExists(self.dialect.render(table.copy()))
 
     def is_table(self, table: exp.Table) -> bool:
-        """Also a view of nothing but files or a cached DataFrame, whose plan is then a single scan."""
+        """Return whether the optimized plan is a single scan, as it is for a table, files or a cached DataFrame."""
         with self._running(select("SELECT * FROM :table", table=table.copy())) as text:
-            return bool(self._frame(text)._jdf.queryExecution().optimizedPlan().children().isEmpty())
+            return bool(self._dataframe(text)._jdf.queryExecution().optimizedPlan().children().isEmpty())
 
-    def _write(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
-        """The built-in catalog cannot replace a table, so a finished one is renamed into its place."""
-        written = self.dialect.render(table.copy())
-        if replace and self.spark.catalog.getTable(written).tableType in ("VIEW", "TEMPORARY"):
-            raise SQLTreeError(f"{written} is a view, and only a table can be replaced.")
-        new, old = table.copy(), table.copy()
+    def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+        """Write a staging table and rename it, since the built-in catalog cannot replace a table.
+
+        The old table is first renamed to a backup, which is restored if the second rename fails.
+        """
+        table_name = self.dialect.render(table.copy())
+        if replace and self.spark.catalog.getTable(table_name).tableType in ("VIEW", "TEMPORARY"):
+            raise SQLTreeError(f"{table_name} is a view, and only a table can be replaced.")
+        staged, backup = table.copy(), table.copy()  # The copies keep the table's schema and catalog.
+        staged.set("this", name(self.unique_name()))
+        backup.set("this", name(self.unique_name()))
         with ExitStack() as cleanup:
-            for spare in (new, old):
-                spare.set("this", name(self.new_name()))
-            cleanup.callback(self.execute, sql("DROP TABLE IF EXISTS :table", table=new.copy()))
-            super()._write(new.copy(), query, replace=False)
+            cleanup.callback(self.execute, sql("DROP TABLE IF EXISTS :table", table=staged.copy()))
+            super()._write_table(staged.copy(), query, replace=False)
             if replace:
-                self.execute(renaming(table, old))
+                self.execute(rename_statement(table, backup))
             try:
-                self.execute(renaming(new, table))
+                self.execute(rename_statement(staged, table))
             except BaseException:
                 if replace:
-                    self.execute(renaming(old, table))
+                    self.execute(rename_statement(backup, table))
                 raise
-            self.execute(sql("DROP TABLE IF EXISTS :table", table=old))
+            self.execute(sql("DROP TABLE IF EXISTS :table", table=backup))
 
     # Scratch space
 
-    def _create(self, table: str, query: exp.Query) -> None:
+    def _create_scratch_table(self, table: str, query: exp.Query) -> None:
         text = self.dialect.render(query)
-        log.debug("CREATE TEMPORARY VIEW %s AS %s", table, text)  # SQL has no word for the checkpoint.
-        with self._translating():
-            self._checkpoints[table] = rows = self._frame(text).localCheckpoint(eager=False)
+        log.debug("CREATE TEMPORARY VIEW %s AS %s", table, text)  # The closest SQL: a checkpoint has no statement.
+        with self._translate_errors():
+            self._checkpoints[table] = rows = self._dataframe(text).localCheckpoint(eager=False)
             rows.createTempView(table)
-            rows.count()
+            rows.count()  # This runs the query and fills the checkpoint.
 
-    def _drop(self, table: str) -> None:
+    def _drop_scratch_table(self, table: str) -> None:
         self.spark.catalog.dropTempView(table)
-        self._stored.discard(table)
+        self._scratch_tables.discard(table)
         # No public call frees a checkpoint, short of waiting for the JVM's garbage collector.
         if (rows := self._checkpoints.pop(table, None)) is not None:
             rows._jdf.queryExecution().logical().rdd().unpersist(False)
@@ -196,15 +212,25 @@ class Spark(Engine):
     # Building blocks of the training queries
 
     def constant_table(self, table: pa.Table) -> exp.Expr:
+        """Write a small table as a VALUES list, and register a larger one as a temporary view."""
         return super().constant_table(table) if len(table) <= MAX_INLINE_ROWS else self.register(table)
 
     def category_code(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
+        """For a few `values`, of shape (n_categories,), return `COALESCE(ARRAY_POSITION(ARRAY('a', 'b'), x), 0)`."""
         if len(values) > MAX_SCANNED_VALUES or pa.types.is_decimal(values.type):
             return super().category_code(value, values, label)
-        return Lookup(sql("COALESCE(:place, 0)", place=call("ARRAY_POSITION", self._array(values), value)))
+        return Lookup(sql("COALESCE(:position, 0)", position=call("ARRAY_POSITION", self._array(values), value)))
 
     def bin_code(self, value: exp.Expr, edges: pa.Array, label: str, value_range: ValueRange = UNKNOWN_RANGE) -> Lookup:
-        """A binary search as a loop: nested CASEs would outgrow the 64 KB of a Java method."""
+        """Find the bin by a binary search that is written as a fold over halving step sizes:
+
+            CASE WHEN x IS NULL THEN 0 ELSE
+                AGGREGATE(ARRAY(2, 1), 0, (n, step) -> IF(GET(ARRAY(1, 5, 9), n + step - 1) < x, n + step, n)) + 1
+            END
+
+        `edges` has shape (n_edges,) and is ascending. `n` is the number of edges known to be below x. Nested CASE
+        expressions would exceed the 64 KB limit on a Java method.
+        """
         steps = pa.array([2**bit for bit in reversed(range(len(edges).bit_length()))])
         search = "AGGREGATE(:steps, 0, (n, step) -> IF(GET(:edges, n + step - 1) < :x, n + step, n)) + 1"
         code = sql(search, steps=self._array(steps), edges=self._array(edges), x=value)

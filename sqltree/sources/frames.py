@@ -1,4 +1,4 @@
-"""Frames of any library as Arrow tables, which an engine can scan again and again with no conversion."""
+"""Convert pandas, Polars and Arrow frames to Arrow tables, which an engine can scan repeatedly."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from sqltree.engines.registry import made_by
+from sqltree.engines.registry import is_from_package
 from sqltree.model.columns import Kind, Value
 
 ARROW_TYPES = {
@@ -20,50 +20,54 @@ ARROW_TYPES = {
     Kind.TIMESTAMPTZ: pa.timestamp("us", "UTC"),
     Kind.TEXT: pa.string(),
 }
+"""The type to give a column that is entirely NULL, by the kind that the caller expects."""
 
 
 def is_lazy(data: object) -> bool:
-    """Whether `data` is a recipe for rows, which an engine follows itself: a relation, Spark frame or Arrow dataset."""
-    return (
-        made_by(data, "duckdb") or made_by(data, "pyspark") or (made_by(data, "pyarrow") and hasattr(data, "scanner"))
-    )
+    """Return whether `data` is a DuckDB relation, Spark DataFrame or Arrow dataset, which the engine scans itself."""
+    is_arrow_dataset = is_from_package(data, "pyarrow") and hasattr(data, "scanner")
+    return is_from_package(data, "duckdb") or is_from_package(data, "pyspark") or is_arrow_dataset
 
 
 def is_frame(data: object) -> bool:
-    """Whether `data` is a table in Python. A single column has a `dtype` or a `type`."""
-    if is_lazy(data) or hasattr(type(data), "dtype") or hasattr(type(data), "type"):
+    """Return whether `data` is a pandas, Polars or Arrow frame, which `to_arrow` can convert."""
+    is_single_column = hasattr(type(data), "dtype") or hasattr(type(data), "type")
+    if is_lazy(data) or is_single_column:
         return False
-    return isinstance(data, pd.DataFrame) or made_by(data, "polars") or hasattr(data, "__arrow_c_stream__")
+    return isinstance(data, pd.DataFrame) or is_from_package(data, "polars") or hasattr(data, "__arrow_c_stream__")
 
 
 def to_arrow(frame: Any, kinds: Mapping[str, Kind]) -> pa.Table:
-    """The frame's rows, read once. A column of nothing but NULLs has no type of its own, and takes it from `kinds`."""
+    """Read a frame into an Arrow table. A column that is entirely NULL takes its type from `kinds`."""
     if isinstance(frame, pd.DataFrame):
-        table = pa.table([_array(values) for _, values in frame.items()], [str(label) for label in frame.columns])
-    elif made_by(frame, "polars"):
+        arrays = [_series_to_arrow(values) for _, values in frame.items()]
+        table = pa.table(arrays, [str(label) for label in frame.columns])
+    elif is_from_package(frame, "polars"):
         table = frame.lazy().collect().to_arrow()
     else:
         table = frame if isinstance(frame, pa.Table) else pa.table(frame)
     columns = [
-        _readable(values, kinds.get(name)) for name, values in zip(table.column_names, table.columns, strict=True)
+        _with_supported_type(values, kinds.get(name))
+        for name, values in zip(table.column_names, table.columns, strict=True)
     ]
     return pa.table(columns, table.column_names)
 
 
-def orders_of(frame: pd.DataFrame) -> dict[str, tuple[Value, ...]]:
-    """The levels of each ordered Categorical."""
+def category_orders(frame: pd.DataFrame) -> dict[str, tuple[Value, ...]]:
+    """Return the categories of each ordered Categorical column, in order, by column name."""
     return {
-        str(label): tuple(_array(pd.Series(dtype.categories)).to_pylist())
+        str(label): tuple(_series_to_arrow(pd.Series(dtype.categories)).to_pylist())
         for label, dtype in frame.dtypes.items()
         if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
     }
 
 
-def _array(values: "pd.Series[Any]") -> pa.Array:
-    """A pandas column, with NaN as NULL. What has no SQL type becomes text: intervals, periods and mixed objects."""
+def _series_to_arrow(values: "pd.Series[Any]") -> pa.Array:
+    """Convert a pandas column. NaN becomes NULL. Intervals, periods and mixed objects become text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        codes, levels = values.cat.codes.to_numpy(), _array(pd.Series(values.cat.categories))
-        return levels.take(pa.array(codes, mask=codes < 0))
+        codes = values.cat.codes.to_numpy()
+        categories = _series_to_arrow(pd.Series(values.cat.categories))
+        return categories.take(pa.array(codes, mask=codes < 0))
     if isinstance(values.dtype, pd.SparseDtype):
         values = pd.Series(values.to_numpy())
     if not isinstance(values.dtype, pd.IntervalDtype | pd.PeriodDtype):
@@ -74,7 +78,8 @@ def _array(values: "pd.Series[Any]") -> pa.Array:
     return pa.array([str(value) for value in values], pa.string(), mask=values.isna().to_numpy(dtype=bool))
 
 
-def _readable(values: pa.ChunkedArray, kind: Kind | None) -> pa.ChunkedArray:
+def _with_supported_type(values: pa.ChunkedArray, kind: Kind | None) -> pa.ChunkedArray:
+    """Give an all-NULL column the type of `kind`, and widen float16, which the engines cannot read."""
     if kind in ARROW_TYPES and values.null_count == len(values):
         return pa.nulls(len(values), ARROW_TYPES[kind])
     return values.cast(pa.float32()) if values.type == pa.float16() else values

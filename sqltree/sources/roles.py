@@ -1,4 +1,4 @@
-"""Which column plays which part in a fit, as far as names and types tell."""
+"""Assign each column its role in a fit, from the user's options and the column types. No rows are read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from sqltree.model.columns import Column, Kind, Names, Role, Value, listed
 from sqltree.sources.source import Source
 
 MAX_FEATURES = 4000
+"""The documented limit. The length of the training queries grows with the number of features."""
 
 
 @dataclass(frozen=True)
 class ColumnRequest:
-    """What the user said about the columns."""
+    """The options of `fit` that refer to columns, as the user gave them."""
 
     target: str
     features: Names = None
@@ -29,14 +30,14 @@ class ColumnRequest:
 
 @dataclass(frozen=True)
 class Roles:
-    """Every column of the source with its role.
+    """The columns of the source, each with its role. Names are spelled as in the source.
 
     Attributes:
-        target: The target's column; None if the target is an expression.
-        orders: The levels of each ordered column.
-        named: The columns that the user asked for, which are never set aside.
-        stated: Those of them that the user said are categories.
-        first_splits: The columns that must make the top levels, in order.
+        target: The target column, or None if the target is an expression.
+        orders: The categories of each ordered column, in order.
+        named: The columns in `features`, `categorical` or `ordered`. They are never dropped as identifiers.
+        stated: The columns in `categorical` or `ordered`. Their type warnings are ignored.
+        first_splits: The columns that the top levels of the tree must split on, in order.
     """
 
     columns: tuple[Column, ...]
@@ -47,26 +48,33 @@ class Roles:
     first_splits: tuple[str, ...]
 
     def column_with(self, role: Role) -> Column | None:
+        """Return the first column that has this role, or None."""
         return next((column for column in self.columns if column.role is role), None)
 
 
 def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
+    """Resolve the column names in the request, check that they are consistent, and give every column a role."""
+
     def resolve(names: Names) -> set[str]:
         return {source.column(name).name for name in listed(names)}
 
     if not isinstance(request.ordered, Mapping | None):
         raise SQLTreeError('ordered must give each column its levels, as in {"size": ["small", "large"]}.')
-    features, excluded, categorical = map(resolve, (request.features, request.exclude, request.categorical))
-    stated_orders = {source.column(name).name: tuple(levels) for name, levels in (request.ordered or {}).items()}
-    if both := categorical & set(stated_orders):
+    features = resolve(request.features)
+    excluded = resolve(request.exclude)
+    categorical = resolve(request.categorical)
+    requested_orders = {source.column(name).name: tuple(levels) for name, levels in (request.ordered or {}).items()}
+    if both := categorical & set(requested_orders):
         raise SQLTreeError(f'Column "{min(both)}" is named as both categorical and ordered.')
-    orders = {name: levels for name, levels in {**source.orders, **stated_orders}.items() if name not in categorical}
-    stated = frozenset(categorical | set(stated_orders))
+    all_orders = {**source.orders, **requested_orders}
+    orders = {name: levels for name, levels in all_orders.items() if name not in categorical}
+    stated = frozenset(categorical | set(requested_orders))
     named = stated | features
 
-    in_expression = _columns_of_expression(request.target, source, dialect)
-    target = None if in_expression else source.column(request.target).name
-    reserved = dict.fromkeys(in_expression or resolve(target), Role.TARGET)
+    expression_columns = _target_expression_columns(request.target, source, dialect)
+    target = None if expression_columns else source.column(request.target).name
+    # The target, weight and validate_by columns are reserved: they cannot also be features.
+    reserved = dict.fromkeys(expression_columns or resolve(target), Role.TARGET)
     for role, option in ((Role.WEIGHT, request.weight), (Role.VALIDATE_BY, request.validate_by)):
         for name in resolve(option):
             if name in reserved:
@@ -88,37 +96,48 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
         return Role.CATEGORICAL if name in categorical or kind in (Kind.TEXT, Kind.BOOLEAN) else Role.NUMERIC
 
     columns = tuple(Column(name, field.kind, role_of(name, field.kind)) for name, field in source.fields.items())
-    count = sum(column.role.is_feature for column in columns)
-    if not count:
+    n_features = sum(column.role.is_feature for column in columns)
+    if not n_features:
         raise SQLTreeError(f"No column of {source.name} is left to split on. Check features and exclude.")
-    if count > MAX_FEATURES:
-        raise SQLTreeError(f"{count:,} columns are more than the limit of {MAX_FEATURES:,}. Choose some with features.")
+    if n_features > MAX_FEATURES:
+        raise SQLTreeError(
+            f"{n_features:,} columns are more than the limit of {MAX_FEATURES:,}. Choose some with features."
+        )
     first_splits = tuple(source.column(name).name for name in listed(request.first_splits))
     return Roles(columns, target, orders, named, stated, first_splits)
 
 
 def columns_in(expression: str, source: Source, dialect: str, option: str) -> set[str]:
-    """The columns that the user's SQL expression reads. Anything but one expression is refused."""
-    trees = _parse(expression, dialect)
-    if len(trees) != 1 or not isinstance(trees[0], exp.Condition | exp.Paren) or trees[0].find(exp.Query):
+    """Return the columns that the user's SQL expression reads.
+
+    Raise an error that names `option` unless the text is a single expression with no subquery.
+    """
+    expressions = _try_parse(expression, dialect)
+    if (
+        len(expressions) != 1
+        or not isinstance(expressions[0], exp.Condition | exp.Paren)
+        or expressions[0].find(exp.Query)
+    ):
         raise SQLTreeError(f"{option} must be one SQL expression over the columns, not {expression!r}.")
-    return {source.column(column.name).name for column in trees[0].find_all(exp.Column)}
+    return {source.column(column.name).name for column in expressions[0].find_all(exp.Column)}
 
 
-def _columns_of_expression(target: str, source: Source, dialect: str) -> set[str]:
-    """The columns of a target that is an expression; none if it is, or was meant to be, a column's name."""
+def _target_expression_columns(target: str, source: Source, dialect: str) -> set[str]:
+    """Return the columns that the target expression reads, or an empty set if the target is a column name."""
     if not isinstance(target, str):
         raise SQLTreeError(
             f"target must be a column's name or a SQL expression, not {type(target).__name__}. "
             "For X and y apart, use the estimators in sqltree.sklearn."
         )
-    trees = [] if target in source.fields else _parse(target, dialect)
-    if not trees or trees[0] is None or isinstance(trees[0], exp.Column | exp.Alias):
+    expressions = [] if target in source.fields else _try_parse(target, dialect)
+    # Text that does not parse, or parses as `a` or as `a b` (an alias), is taken for a column name.
+    if not expressions or expressions[0] is None or isinstance(expressions[0], exp.Column | exp.Alias):
         return set()
     return columns_in(target, source, dialect, "target")
 
 
-def _parse(text: str, dialect: str) -> list[exp.Expr | None]:
+def _try_parse(text: str, dialect: str) -> list[exp.Expr | None]:
+    """Parse SQL into a list of statements, which is empty if the text is not valid."""
     try:
         return sqlglot.parse(text, dialect)
     except sqlglot.errors.SqlglotError:
@@ -126,6 +145,7 @@ def _parse(text: str, dialect: str) -> list[exp.Expr | None]:
 
 
 def _check_reserved(source: Source, name: str, role: Role, is_feature: bool) -> None:
+    """Check that a target, weight or validate_by column has a suitable type and is not also a feature."""
     field = source.fields[name]
     if is_feature:
         raise SQLTreeError(f'Column "{name}" is the {role} column, so it cannot be a feature too.')

@@ -1,4 +1,4 @@
-"""DuckDB, which also serves frames and files."""
+"""DuckDB, which is also the default engine for frames and files."""
 
 from sqltree.engines.duckdb.engine import connect
 

@@ -1,4 +1,4 @@
-"""Where a DuckDB connection comes from: the user, a database file or a private database in memory."""
+"""Get a DuckDB connection: the user's own, one to a database file, or one to a private in-memory database."""
 
 import os
 import secrets
@@ -14,23 +14,24 @@ import duckdb
 
 from sqltree.errors import SQLTreeError
 
-_turns: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
-_turns_guard = threading.Lock()
+# A lock for each of the user's connections that is in use, keyed by the connection's id.
+_connection_locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
+_connection_locks_guard = threading.Lock()
 
 
-def connection_of(data: object) -> duckdb.DuckDBPyConnection | None:
-    """The connection that a relation belongs to, where DuckDB tells: it does from version 2."""
+def relation_connection(data: object) -> duckdb.DuckDBPyConnection | None:
+    """Return the connection of a DuckDB relation. None for other data, and before DuckDB 2, which hides it."""
     return getattr(data, "_con", None) if isinstance(data, duckdb.DuckDBPyRelation) else None
 
 
 @contextmanager
-def borrow(con: object, writes: bool) -> Iterator[duckdb.DuckDBPyConnection]:
-    """The use of a connection, which is closed afterwards unless it is the user's."""
+def acquire_connection(con: object, writes: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Yield a connection for `con`. It is closed afterwards, unless the user passed it in."""
     if isinstance(con, duckdb.DuckDBPyConnection):
-        # A connection has one transaction and one set of settings, so threads that share it take turns.
-        with _turns_guard:
-            turn = _turns.setdefault(id(con), threading.RLock())
-        with turn:
+        # A connection has one transaction and one set of settings, so only one thread may use it at a time.
+        with _connection_locks_guard:
+            lock = _connection_locks.setdefault(id(con), threading.RLock())
+        with lock:
             yield con
     elif con is None or con == ":memory:":
         if writes:
@@ -38,25 +39,27 @@ def borrow(con: object, writes: bool) -> Iterator[duckdb.DuckDBPyConnection]:
         with _private_database(os.getpid()).cursor() as connection:
             yield connection
     elif isinstance(con, str | os.PathLike):
-        with _open(Path(con).expanduser(), writes) as connection:
+        with _open_file(Path(con).expanduser(), writes) as connection:
             yield connection
     else:
         raise SQLTreeError(f"con must be a connection or a database file, not a {type(con).__name__}.")
 
 
 @cache
-def _private_database(process: int) -> duckdb.DuckDBPyConnection:
-    """One for each process, since starting it takes longer than scoring a row, and its threads do not survive a fork.
+def _private_database(process_id: int) -> duckdb.DuckDBPyConnection:
+    """Return this process's in-memory database.
 
-    Each call has its own connection to it, and so its own temporary tables.
+    It is cached because starting a database takes longer than scoring a row. The cache is keyed by `process_id`
+    because DuckDB's threads do not survive a fork. Each call opens its own cursor, with its own temporary tables.
     """
-    spill = Path(tempfile.gettempdir(), f"sqltree_{secrets.token_hex(8)}")  # Made only if memory runs short.
-    return duckdb.connect(config={"temp_directory": str(spill), "enable_external_file_cache": False})
+    spill_directory = Path(tempfile.gettempdir(), f"sqltree_{secrets.token_hex(8)}")  # Created only on a spill.
+    return duckdb.connect(config={"temp_directory": str(spill_directory), "enable_external_file_cache": False})
 
 
-def _open(path: Path, writes: bool) -> duckdb.DuckDBPyConnection:
+def _open_file(path: Path, writes: bool) -> duckdb.DuckDBPyConnection:
+    """Open an existing database file, read-only unless the call writes."""
     if not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises for a name that is too long.
-        # A connection string is no file either, and may hold a password.
+        # A path with "=" may be a connection string that holds a password, so it is not shown.
         shown = "that con names" if "=" in str(path) else str(path)
         raise SQLTreeError(f"The database file {shown} does not exist.")
     try:

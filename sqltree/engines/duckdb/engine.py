@@ -1,4 +1,4 @@
-"""Running statements on a DuckDB connection, and leaving it as it was found."""
+"""The DuckDB engine."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,16 +8,16 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.dialects import dialect_named
-from sqltree.engines.base import Field, Files, is_parquet
-from sqltree.engines.duckdb import census, files
-from sqltree.engines.duckdb.connections import borrow, connection_of
+from sqltree.engines.base import Field, FileTable, is_parquet
+from sqltree.engines.duckdb import files, type_inference
+from sqltree.engines.duckdb.connections import acquire_connection, relation_connection
 from sqltree.engines.duckdb.primitives import DuckDBPrimitives
 from sqltree.engines.interrupts import on_interrupt
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.syntax import name, select, sql
 
-TYPES = {
+TYPES_BY_KIND = {
     Kind.BOOLEAN: ["boolean"],
     Kind.INTEGER: [
         f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
@@ -30,33 +30,38 @@ TYPES = {
     Kind.TIMESTAMPTZ: ["timestamp with time zone"],
     Kind.TEXT: ["varchar", "enum", "uuid"],
 }
-KIND_OF = {type: kind for kind, types in TYPES.items() for type in types}
+KIND_BY_TYPE = {type: kind for kind, types in TYPES_BY_KIND.items() for type in types}
 
 SETTINGS = {
     "preserve_insertion_order": True,  # Predictions for a frame come back in its order.
-    "enable_progress_bar": False,
+    "enable_progress_bar": False,  # DuckDB would draw a bar for each slow query of a fit.
 }
 
 BATCH_ROWS = 122_880
-"""DuckDB gives each batch of an Arrow table to one thread. This is the size of its own row groups."""
+"""The size of DuckDB's row groups. It scans each Arrow batch on one thread, so larger batches lose parallelism."""
+
+MIN_PERFECT_HASH_BITS = 12
+"""DuckDB's default for `perfect_ht_threshold`."""
+MAX_PERFECT_HASH_BITS = 22
+"""This bounds memory: a perfect hash aggregate allocates a slot for every possible key."""
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["DuckDB"]:
-    """The engine on a connection, on a database file, on a relation's own connection or on a private database."""
-    with borrow(connection_of(data) if con is None else con, writes) as connection:
-        yield DuckDB(connection, scratch)
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["DuckDBEngine"]:
+    """Yield the engine for a connection or database file. Without `con`, use the relation's or a private database."""
+    with acquire_connection(relation_connection(data) if con is None else con, writes) as connection:
+        yield DuckDBEngine(connection, scratch)
 
 
-class DuckDB(DuckDBPrimitives):
+class DuckDBEngine(DuckDBPrimitives):
     dialect = dialect_named("duckdb")
     errors = (duckdb.Error,)
 
     def __init__(self, con: duckdb.DuckDBPyConnection, scratch: bool) -> None:
         super().__init__(scratch)
         self.con = con
-        self._undo = ExitStack()
-        self._readers = ExitStack()  # One that is left open holds the connection, so they close first.
+        self._cleanup = ExitStack()
+        self._readers = ExitStack()  # An open Arrow reader blocks the connection, so these are closed first.
 
     # The driver
 
@@ -79,22 +84,23 @@ class DuckDB(DuckDBPrimitives):
         try:
             with self._interruptible():
                 return next(reader, None)
-        except (OSError, duckdb.Error) as error:  # Arrow's reader passes DuckDB's errors on as its own.
-            raise SQLTreeError(self._explain(error)) from error
+        except (OSError, duckdb.Error) as error:  # Arrow's reader re-raises DuckDB's errors as OSError.
+            raise SQLTreeError(self._error_message(error)) from error
 
     def _describe(self, text: str) -> list[Field]:
         with self._interruptible():  # Binding can take long: it reads a CSV to find its types.
             relation = self.con.sql(text)
             columns = zip(relation.columns, relation.types, strict=True)
-        return [Field(column, KIND_OF.get(type.id, Kind.OTHER), str(type)) for column, type in columns]
+        return [Field(column, KIND_BY_TYPE.get(type.id, Kind.OTHER), str(type)) for column, type in columns]
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
+        """Let Ctrl-C stop a statement. DuckDB reports that as a RuntimeError, which becomes KeyboardInterrupt."""
         try:
             with on_interrupt(self.con.interrupt):
                 yield
         except RuntimeError as error:
-            if "Query interrupted" not in str(error):  # What DuckDB makes of a KeyboardInterrupt.
+            if "Query interrupted" not in str(error):
                 raise
             raise KeyboardInterrupt from None
 
@@ -102,9 +108,9 @@ class DuckDB(DuckDBPrimitives):
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        self._refuse_open_transaction()
-        with self._undo:
-            self._adjust(SETTINGS)
+        self._check_no_open_transaction()
+        with self._cleanup:
+            self._override_settings(SETTINGS)
             with super().session(), self._readers:
                 yield
 
@@ -119,14 +125,14 @@ class DuckDB(DuckDBPrimitives):
                 self.execute(exp.Rollback())
             raise
 
-    def _refuse_open_transaction(self) -> None:
-        """Outside a transaction, each statement has an id of its own."""
+    def _check_no_open_transaction(self) -> None:
+        """Raise an error if the user has a transaction open, in which case two statements get the same id."""
         try:
-            is_open = self._ask(sql("TXID_CURRENT()")) == self._ask(sql("TXID_CURRENT()"))
+            is_open = self._fetch_row(sql("TXID_CURRENT()")) == self._fetch_row(sql("TXID_CURRENT()"))
         except SQLTreeError as error:
             if not isinstance(error.__cause__, duckdb.TransactionException):
                 raise
-            is_open = True
+            is_open = True  # It is open, and has already failed.
         if is_open:
             raise SQLTreeError(
                 "This DuckDB connection has an open transaction, whose writes one failed statement would lose. "
@@ -134,64 +140,71 @@ class DuckDB(DuckDBPrimitives):
             )
 
     def prepare_to_group(self, rows: int) -> None:
-        """Grouping keys of up to so many bits index an array, which beats hashing while it is shorter than the rows."""
-        self._adjust({"perfect_ht_threshold": min(max(rows.bit_length() - 1, 12), 22)})
+        """Allow perfect hash aggregation for keys of up to log2(rows) bits.
 
-    def _adjust(self, settings: Mapping[str, int]) -> None:
-        locked, *values = self._ask(*map(_setting, ["lock_configuration", *settings]))
-        for (key, ours), theirs in zip(settings.items(), values, strict=True):
-            if theirs != ours and not locked:
-                self._undo.callback(self._restore, key, theirs)
-                self._set(key, ours)
+        It uses the key as an array index, which beats hashing as long as the array has fewer slots than there are rows.
+        """
+        bits = min(max(rows.bit_length() - 1, MIN_PERFECT_HASH_BITS), MAX_PERFECT_HASH_BITS)
+        self._override_settings({"perfect_ht_threshold": bits})
 
-    def _restore(self, key: str, value: int) -> None:
-        """RESET comes first, since a value set for the session would hide later changes to the database's."""
+    def _override_settings(self, settings: Mapping[str, int]) -> None:
+        """Change settings until the session ends, unless the configuration is locked."""
+        locked, *values = self._fetch_row(*map(_current_setting, ["lock_configuration", *settings]))
+        for (key, wanted), current in zip(settings.items(), values, strict=True):
+            if current != wanted and not locked:
+                self._cleanup.callback(self._restore_setting, key, current)
+                self._set_setting(key, wanted)
+
+    def _restore_setting(self, key: str, value: int) -> None:
+        """Restore a setting. Try RESET first, since a session value would hide later changes to the global one."""
         self.execute(exp.Command(this="RESET", expression=f"SESSION {key}"))
-        if self._ask(_setting(key)) != (value,):
-            self._set(key, value)
+        if self._fetch_row(_current_setting(key)) != (value,):
+            self._set_setting(key, value)
 
-    def _set(self, key: str, value: int) -> None:
+    def _set_setting(self, key: str, value: int) -> None:
         assignment = exp.column(key).eq(self.dialect.literal(value))
         self.execute(exp.Set(expressions=[exp.SetItem(this=assignment, kind="SESSION")]))
 
-    def _ask(self, *values: exp.Expr) -> tuple[int, ...]:
-        """One row about the connection. Unlike `fetch`, this works while an earlier result is partly read."""
+    def _fetch_row(self, *values: exp.Expr) -> tuple[int, ...]:
+        """Return the row of `SELECT values`. Unlike `fetch`, this works while an earlier result is partly read."""
         with self._running(exp.select(*values)) as text:
             return self.con.execute(text).fetchall()[0]
 
     # The user's tables, frames and files
 
     def register(self, frame: object) -> exp.Table:
-        table = self.new_name()
-        self._undo.callback(self.con.unregister, table)
+        table = self.unique_name()
+        self._cleanup.callback(self.con.unregister, table)
         try:
             with self._interruptible():
                 if isinstance(frame, duckdb.DuckDBPyRelation):
                     self._register_relation(table, frame)
                 else:
-                    self.con.register(table, _in_batches(frame) if isinstance(frame, pa.Table) else frame)
+                    self.con.register(table, _rebatch(frame) if isinstance(frame, pa.Table) else frame)
         except duckdb.Error as error:
             raise SQLTreeError(f"DuckDB cannot read this {type(frame).__name__}: {error}") from error
         return exp.Table(this=name(table))
 
     def _register_relation(self, table: str, relation: duckdb.DuckDBPyRelation) -> None:
-        """A relation of this connection is read in place. Another connection's runs there, and its rows are copied."""
-        if connection_of(relation) in (self.con, None):
+        """Register a relation in place if it belongs to this connection. Otherwise run it and copy its rows."""
+        if relation_connection(relation) in (self.con, None):
             with suppress(duckdb.InvalidInputException):
                 self.con.register(table, relation)
                 return
-        self.con.register(table, _in_batches(relation.to_arrow_table()))
+        self.con.register(table, _rebatch(relation.to_arrow_table()))
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> Files:
+    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> FileTable:
         table = files.read_files(self, path, kinds)
-        return Files(table) if is_parquet(path) else Files(*census.review(self, path, table, kinds))
+        if is_parquet(path):
+            return FileTable(table)
+        return type_inference.convert_text_columns(self, path, table, kinds)
 
     def is_table(self, table: exp.Table) -> bool:
         views = "SELECT 1 FROM DUCKDB_VIEWS() WHERE LOWER(view_name) = LOWER(:name)"
         return not self.fetch(select(views, name=exp.Literal.string(table.name))).num_rows
 
     def has_row_ids(self, table: exp.Table) -> bool:
-        """Not so a table of an attached database of another make, or one whose own column has taken the name."""
+        """True for a native DuckDB table with no column named rowid. An attached SQLite table, say, is not native."""
         columns = """
             SELECT BOOL_AND(type = 'duckdb' AND LOWER(column_name) <> 'rowid') FROM DUCKDB_COLUMNS()
             JOIN DUCKDB_DATABASES() USING (database_name) WHERE LOWER(table_name) = LOWER(:name)
@@ -200,9 +213,10 @@ class DuckDB(DuckDBPrimitives):
         return bool(found[0][0].as_py()) and self.is_table(table)
 
 
-def _setting(key: str) -> exp.Expr:
+def _current_setting(key: str) -> exp.Expr:
     return sql("CURRENT_SETTING(:key)", key=exp.convert(key))
 
 
-def _in_batches(table: pa.Table) -> pa.Table:
+def _rebatch(table: pa.Table) -> pa.Table:
+    """Split a table into batches of at most `BATCH_ROWS` rows, without copying, so that it is scanned in parallel."""
     return pa.Table.from_batches(table.to_batches(BATCH_ROWS), table.schema)

@@ -1,4 +1,4 @@
-"""Running statements on a SQLite connection, and leaving it as it was found."""
+"""The SQLite engine."""
 
 import sqlite3
 import threading
@@ -14,15 +14,23 @@ from sqltree.dialects.base import call
 from sqltree.engines.base import Engine, Field, arrow_column
 from sqltree.engines.interrupts import on_interrupt
 from sqltree.engines.primitives import PRIME, scramble
-from sqltree.engines.sqlite import kinds
+from sqltree.engines.sqlite import type_inference
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.syntax import alias, balanced_chain, name, select, sql, union_all
 
-GO_ON = "sqltree_go_on"
+CANCEL_CHECK_FUNCTION = "sqltree_go_on"
+"""The SQL function that lets Ctrl-C stop a write inside the user's transaction. See `_with_cancel_check`."""
 
-# A whole number that stands for a value. Digits serve where scaling would lose a double, and for dates and times.
-WHOLE = """
+MAX_VALUES_ROWS = 10_000
+"""The most rows in one VALUES list. The planner's estimate of a list's size overflows at 32,768 rows."""
+
+HASH_MULTIPLIER = 48271
+"""The multiplier of the MINSTD generator, whose modulus is `PRIME`. Its powers give each column its own weight."""
+
+# Maps a value to an integer for hashing. A number of moderate size is scaled up. A date or time, which is text, uses
+# its milliseconds and its last three digits. Any other number uses its digits, as scaling would overflow or give 0.
+VALUE_AS_INTEGER = """
     CASE
         WHEN ABS(:x + 0.0) BETWEEN 1e-3 AND 1e9 AND TYPEOF(:x) <> 'text' THEN CAST(:x * 1e9 AS INT) % :p
         WHEN TYPEOF(:x) = 'text' THEN CAST(JULIANDAY(:x) * 864e5 + 0.5 AS INT) % :p * 1000 + CAST(SUBSTR(:x, -3) AS INT)
@@ -32,18 +40,19 @@ WHOLE = """
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["SQLite"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["SQLiteEngine"]:
+    """Yield the engine for a sqlite3 connection or a database file."""
     if isinstance(con, sqlite3.Connection):
-        yield SQLite(con, scratch)
+        yield SQLiteEngine(con, scratch)
     elif isinstance(con, sqlite3.Cursor):
         raise SQLTreeError("con must be a sqlite3 Connection, not its Cursor.")
     else:
-        address = f"{Path(str(con)).expanduser().resolve().as_uri()}?mode={'rw' if writes else 'ro'}"
-        with closing(sqlite3.connect(address, uri=True)) as connection:
-            yield SQLite(connection, scratch)
+        uri = f"{Path(str(con)).expanduser().resolve().as_uri()}?mode={'rw' if writes else 'ro'}"
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            yield SQLiteEngine(connection, scratch)
 
 
-class SQLite(Engine):
+class SQLiteEngine(Engine):
     dialect = dialect_named("sqlite")
     errors = (sqlite3.Error,)
     inlines_ctes = True
@@ -51,14 +60,15 @@ class SQLite(Engine):
     def __init__(self, con: sqlite3.Connection, scratch: bool) -> None:
         super().__init__(scratch)
         self.con = con
-        self._in_users_transaction = False
-        self._stopping = threading.Event()
+        self._in_user_transaction = False
+        self._cancel_requested = threading.Event()
 
     # The driver
 
     @contextmanager
     def _running(self, statement: exp.Expr) -> Iterator[str]:
-        # CROSS keeps the rows in the outer loop. The planner would often scan them once for each of a few constants.
+        # In SQLite, CROSS JOIN ... ON fixes the join order, which keeps the data in the outer loop. Otherwise the
+        # planner often scans all the data once for each row of a small lookup table.
         for join in statement.find_all(exp.Join):
             if join.args.get("on") and not join.side:
                 join.set("kind", "CROSS")
@@ -66,73 +76,89 @@ class SQLite(Engine):
             yield text
 
     def _execute(self, text: str) -> None:
+        cancel = self._cancel_requested.set if self._in_user_transaction else self.con.interrupt
         try:
-            with on_interrupt(self._stopping.set if self._in_users_transaction else self.con.interrupt):
+            with on_interrupt(cancel):
                 self.con.execute(text)
         except sqlite3.OperationalError:
-            if self._stopping.is_set():
+            if self._cancel_requested.is_set():
                 raise KeyboardInterrupt from None
             raise
         finally:
-            self._stopping.clear()
+            self._cancel_requested.clear()
 
-    def _stoppable(self, query: exp.Query) -> exp.Query:
-        """Interrupting a write rolls back the user's whole transaction, but a function that fails undoes only it."""
-        if not self._in_users_transaction:
+    def _with_cancel_check(self, query: exp.Query) -> exp.Query:
+        """Inside the user's transaction, wrap the query of a write so that Ctrl-C can stop it safely.
+
+            SELECT * FROM (SELECT x FROM t LIMIT -1) WHERE SQLTREE_GO_ON()
+
+        Interrupting a write rolls back the whole transaction. A function that fails undoes only its own statement.
+        """
+        if not self._in_user_transaction:
             return query
-        self.con.create_function(GO_ON, 0, lambda: 1 // (not self._stopping.is_set()))
-        # The LIMIT keeps the call out of the query's own loops, so that it comes once for each row.
-        return select("SELECT * FROM :rows WHERE :go_on", rows=query.limit(-1, copy=False), go_on=call(GO_ON))
+        self.con.create_function(CANCEL_CHECK_FUNCTION, 0, self._check_cancelled)
+        # LIMIT -1 stops SQLite from flattening the subquery, so the function is called once for each output row.
+        rows = query.limit(-1, copy=False)
+        return select("SELECT * FROM :rows WHERE :check", rows=rows, check=call(CANCEL_CHECK_FUNCTION))
+
+    def _check_cancelled(self) -> int:
+        """Return 1, or fail after Ctrl-C. The driver turns the exception into an `OperationalError`."""
+        if self._cancel_requested.is_set():
+            raise InterruptedError
+        return 1
 
     def _fetch(self, text: str) -> pa.Table:
         with closing(self.con.cursor()) as cursor, on_interrupt(self.con.interrupt):
             cursor.row_factory = None
             rows = cursor.execute(text).fetchall()
             names = [column[0] for column in cursor.description]
-        return pa.table([*map(arrow_column, list(zip(*rows, strict=True)) or [()] * len(names))], names=names)
+        columns = list(zip(*rows, strict=True)) or [()] * len(names)
+        return pa.table([arrow_column(values) for values in columns], names=names)
 
     def _describe(self, text: str) -> list[Field]:
+        """Return the column names only, since the driver reports no types."""
         return [Field(column, Kind.OTHER, "") for column in self._fetch(text).column_names]
 
     def describe(self, query: exp.Query) -> list[Field]:
-        """A column can hold any value, so this has to read the rows."""
-        return kinds.fields(self, query, [field.name for field in super().describe(query.copy())])
+        """Infer the kinds by scanning the rows, since a SQLite column can hold values of any type."""
+        names = [field.name for field in super().describe(query.copy())]
+        return type_inference.infer_fields(self, query, names)
 
     def typed(self, values: pa.Array, kind: Kind) -> pa.Array:
-        return kinds.typed(values, kind)
+        return type_inference.convert_values(values, kind)
 
     # The state of the connection
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        with self._translating():
-            self._in_users_transaction = self.con.in_transaction
+        with self._translate_errors():
+            self._in_user_transaction = self.con.in_transaction
         text_factory, self.con.text_factory = self.con.text_factory, str
         try:
-            self.scratch = self.scratch and self._may_store()
+            self.scratch = self.scratch and self._can_use_scratch_tables()
             with super().session():
                 yield
         finally:
             self.con.text_factory = text_factory
 
-    def _may_store(self) -> bool:
-        """A query-only connection can make no table, and one with a half-read result can drop none."""
+    def _can_use_scratch_tables(self) -> bool:
+        """A query-only connection cannot create a table, and one with a partly read result cannot drop one."""
         with suppress(SQLTreeError):  # Not every build has sqlite_stmt.
-            if self.fetch(select("SELECT 1 FROM sqlite_stmt WHERE busy")).num_rows > 1:
+            if self.fetch(select("SELECT 1 FROM sqlite_stmt WHERE busy")).num_rows > 1:  # This query counts as one.
                 return False
         return not self.fetch(select("SELECT 1 FROM pragma_query_only WHERE query_only")).num_rows
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """A savepoint, which is a transaction of its own where the user has none."""
-        savepoint = self.new_name()
+        """Open a savepoint. Outside a transaction, it acts as a transaction of its own."""
+        savepoint = self.unique_name()
         try:
             self.execute(exp.Command(this="SAVEPOINT", expression=savepoint))
             yield
             self.execute(exp.Command(this="RELEASE", expression=savepoint))
         except BaseException:
             with suppress(SQLTreeError):  # An interrupt or a full disk may have ended the transaction already.
-                if self._in_users_transaction:
+                if self._in_user_transaction:
                     self.execute(exp.Command(this="ROLLBACK TO", expression=savepoint))
                     self.execute(exp.Command(this="RELEASE", expression=savepoint))
                 else:
@@ -149,52 +175,64 @@ class SQLite(Engine):
         return not self.fetch(select(views, name=exp.Literal.string(table.name))).num_rows
 
     def exists(self, table: exp.Table) -> bool:
-        return bool(kinds.declared(self, table))
+        return bool(type_inference.table_column_types(self, table))
 
-    def _write(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+    def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
+        """To replace a table, copy the rows to a scratch table, drop the old table, and copy them back."""
         with self.snapshot():
             if replace:  # Renaming a new table into place would fail if a view reads the old one.
-                self._stored.add(staged := self.new_name())
-                self._create(staged, query)
+                staged = self.unique_name()
+                self._scratch_tables.add(staged)
+                self._create_scratch_table(staged, query)
                 self.execute(sql("DROP TABLE :table", table=table.copy()))
                 query = select("SELECT * FROM :staged", staged=exp.Table(this=name(staged)))
-            super()._write(table, self._stoppable(query), replace=False)
+            super()._write_table(table, self._with_cancel_check(query), replace=False)
 
-    def _create(self, table: str, query: exp.Query) -> None:
-        super()._create(table, self._stoppable(query))
+    def _create_scratch_table(self, table: str, query: exp.Query) -> None:
+        super()._create_scratch_table(table, self._with_cancel_check(query))
 
     # Building blocks of the training queries
 
     def constant_table(self, table: pa.Table) -> exp.Expr:
-        """The planner indexes this for a join only if it has types, which VALUES lacks, and a believable size.
+        """Write a constant table in a form that the planner will index for a join:
 
-        Its guess at the size of VALUES is far too large, and overflows at 32,768 rows. Hence the parts and the LIMIT.
+            (SELECT CAST(column1 AS TEXT) AS k, CAST(column2 AS INTEGER) AS code
+            FROM (VALUES ('a', 1), ('b', 2)) LIMIT 2)
+
+        The planner builds an index only for typed columns, hence the casts. It also needs a realistic row count, and
+        greatly overestimates that of VALUES, hence the LIMIT.
         """
         parts = []
-        for start in range(0, len(table), 10_000):
-            values = super().constant_table(table.slice(start, 10_000))
+        for start in range(0, len(table), MAX_VALUES_ROWS):
+            values = super().constant_table(table.slice(start, MAX_VALUES_ROWS))
             values.set("alias", None)
             parts.append(select("SELECT * FROM :rows", rows=exp.Subquery(this=values)))
         columns = [
-            alias(self.dialect.cast(exp.column(f"column{place}"), _stored_kind(field.type)), field.name)
-            for place, field in enumerate(table.schema, 1)
+            alias(self.dialect.cast(exp.column(f"column{position}"), _storage_kind(field.type)), field.name)
+            for position, field in enumerate(table.schema, 1)
         ]
         rows = union_all(parts) if len(parts) > 1 else exp.Subquery(this=values)
         query = select("SELECT :columns FROM :rows LIMIT :size", columns=columns, rows=rows, size=len(table))
         return exp.Subquery(this=query)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
-        """There is no hash function, so this scrambles a weighted sum."""
-        term = "COALESCE(:whole, 1) % :p * :weight % :p + :p"
-        terms = [
-            sql(term, whole=sql(WHOLE, x=value, p=PRIME), weight=pow(48271, place, PRIME), p=PRIME)
-            for place, value in enumerate(values, 2)
-        ]
-        mixed = "(SELECT :mixed FROM (SELECT :total AS total))"
-        return sql(mixed, mixed=scramble(exp.column("total")), total=balanced_chain(exp.Add, terms))
+        """Hash a weighted sum of the values by arithmetic, since SQLite has no hash function.
+
+            (SELECT <scramble(total)> FROM (SELECT <term 1> + <term 2> + ... AS total))
+
+        The subquery computes the sum once, although `scramble` repeats its argument.
+        """
+        term = "COALESCE(:integer, 1) % :p * :weight % :p + :p"  # Adding :p makes a negative remainder positive.
+        terms = []
+        for exponent, value in enumerate(values, 2):
+            integer = sql(VALUE_AS_INTEGER, x=value, p=PRIME)
+            terms.append(sql(term, integer=integer, weight=pow(HASH_MULTIPLIER, exponent, PRIME), p=PRIME))
+        query = "(SELECT :hash FROM (SELECT :total AS total))"
+        return sql(query, hash=scramble(exp.column("total")), total=balanced_chain(exp.Add, terms))
 
 
-def _stored_kind(type: pa.DataType) -> Kind:
+def _storage_kind(type: pa.DataType) -> Kind:
+    """Return the kind that SQLite stores an Arrow type as: float, integer or text."""
     if pa.types.is_floating(type):
         return Kind.FLOAT
     return Kind.INTEGER if pa.types.is_integer(type) or pa.types.is_boolean(type) else Kind.TEXT
