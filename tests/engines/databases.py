@@ -1,4 +1,4 @@
-"""One way to fill and query a database of each engine, with no help from sqltree."""
+"""A common interface for loading and querying a test database of each engine, independent of sqltree."""
 
 import sqlite3
 import tempfile
@@ -14,35 +14,37 @@ import pyarrow.parquet
 
 from tests.engines import servers
 
-SERIAL = count(1)
+TABLE_NUMBERS = count(1)
 
 
 class Database:
-    """`name` is the engine's dialect, and `con` what sqltree takes."""
+    """A test database. `name` is the engine's dialect, and `con` is the connection to pass to sqltree."""
 
     def __init__(self, con):
         self.con = con
 
     def load(self, table, name=None):
-        """Make a table of an Arrow table, or of a dict of columns, and give its name."""
-        name = name or f"table_{next(SERIAL)}"
+        """Create a table from an Arrow table or a dict of columns, and return its name."""
+        name = name or f"table_{next(TABLE_NUMBERS)}"
         self.create(name, pa.table(table))
         return name
 
     def run(self, statement):
-        """The rows that a statement gives, as tuples."""
+        """Run a statement and return its rows as tuples."""
         cursor = self.con.execute(statement)
         return cursor.fetchall() if cursor.description else []
 
     def tables(self):
-        """The names of all tables and views, temporary ones too."""
-        return sorted(row[0] for row in self.run(self.catalog))
+        """Return the sorted names of all tables and views, including temporary ones."""
+        return sorted(row[0] for row in self.run(self.list_tables_query))
 
-    def declare(self, name, table):
+    def create_empty(self, name, table):
+        """Create an empty table with the columns of an Arrow table."""
         columns = ", ".join(f"{quoted(field.name)} {self.type_name(field.type)}" for field in table.schema)
         self.run(f"CREATE TABLE {name} ({columns})")
 
     def type_name(self, type):
+        """Return the SQL type for an Arrow type."""
         if pa.types.is_timestamp(type):
             return "TIMESTAMPTZ" if type.tz else "TIMESTAMP"
         if pa.types.is_decimal(type):
@@ -55,7 +57,7 @@ class Database:
 
 class DuckDB(Database):
     name = "duckdb"
-    catalog = "SELECT table_name FROM information_schema.tables"
+    list_tables_query = "SELECT table_name FROM information_schema.tables"
 
     def create(self, name, table):
         self.con.from_arrow(table).create(name)
@@ -63,10 +65,10 @@ class DuckDB(Database):
 
 class SQLite(Database):
     name = "sqlite"
-    catalog = "SELECT name FROM sqlite_master UNION ALL SELECT name FROM sqlite_temp_master"
+    list_tables_query = "SELECT name FROM sqlite_master UNION ALL SELECT name FROM sqlite_temp_master"
 
     def create(self, name, table):
-        self.declare(name, table)
+        self.create_empty(name, table)
         stored = ([str(v) if isinstance(v, date | time | Decimal) else v for v in row] for row in rows(table))
         self.con.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * table.num_columns)})", stored)
         self.con.commit()
@@ -74,13 +76,13 @@ class SQLite(Database):
 
 class Postgres(Database):
     name = "postgres"
-    catalog = (
+    list_tables_query = (
         "SELECT table_name FROM information_schema.tables "
         "WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"
     )
 
     def create(self, name, table):
-        self.declare(name, table)
+        self.create_empty(name, table)
         with self.con.cursor().copy(f"COPY {name} FROM STDIN") as copy:
             for row in rows(table):
                 copy.write_row(row)
@@ -107,7 +109,7 @@ class Spark(Database):
 
 @contextmanager
 def temporary(engine, **spark_options):
-    """An empty database on a server of its own, for scripts. Tests share their servers through fixtures."""
+    """Yield an empty database on a new server, for scripts. Tests share their servers through fixtures."""
     with ExitStack() as stack:
         enter = stack.enter_context
         folder = Path(enter(tempfile.TemporaryDirectory()))
@@ -124,6 +126,7 @@ def temporary(engine, **spark_options):
 
 
 def rows(table):
+    """Iterate over an Arrow table's rows as tuples."""
     return zip(*(column.to_pylist() for column in table.columns), strict=True)
 
 

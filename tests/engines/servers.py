@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
-# On a few hundred rows, Spark's time goes into planning and compiling.
+# On a few hundred rows, Spark spends its time on planning and compiling, so these settings cut both.
 SMALL_DATA = {
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.sql.adaptive.enabled": False,
@@ -19,28 +19,28 @@ SMALL_DATA = {
 }
 
 
-def postgres_programs():
-    """The folder that holds initdb and pg_ctl, or None. Debian keeps it off the PATH."""
+def postgres_bin_directory():
+    """Return the folder that holds initdb and pg_ctl, or None. Debian keeps it off the PATH."""
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     return Path(found).parent if found else None
 
 
 def missing(engine):
-    """What this machine lacks to run an engine, or None."""
+    """Return the name of a missing requirement of an engine, or None if all are installed."""
     needs = {
-        "postgres": {"psycopg": find_spec("psycopg"), "the PostgreSQL server": postgres_programs()},
+        "postgres": {"psycopg": find_spec("psycopg"), "the PostgreSQL server": postgres_bin_directory()},
         "spark": {"pyspark": find_spec("pyspark"), "Java": shutil.which("java") or os.environ.get("JAVA_HOME")},
     }
-    return next((what for what, found in needs.get(engine, {}).items() if not found), None)
+    return next((requirement for requirement, found in needs.get(engine, {}).items() if not found), None)
 
 
 @contextmanager
 def postgres_server():
-    """The URL of a new server's superuser. Any other role must give its password."""
+    """Start a server and yield its superuser's URL. Any other role needs a password."""
     user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
 
     def run(program, *arguments):
-        command = [postgres_programs() / program, "-D", data, *arguments]
+        command = [postgres_bin_directory() / program, "-D", data, *arguments]
         done = subprocess.run(command, user=user, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
@@ -59,7 +59,7 @@ def postgres_server():
 
 @contextmanager
 def spark_session(master="local[2]", settings=None):
-    """A session whose warehouse is a temporary folder."""
+    """Start and yield a session whose warehouse is a temporary folder."""
     import pyspark
     from pyspark.sql import SparkSession
 

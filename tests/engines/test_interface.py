@@ -1,4 +1,4 @@
-"""What the rest of the package relies on, asked of each engine directly."""
+"""The `Engine` interface, tested directly on each engine."""
 
 from bisect import bisect_left
 from datetime import UTC, date, datetime, time, timedelta
@@ -28,7 +28,7 @@ VALUES = {
     Kind.TIMESTAMPTZ: [NOON.replace(tzinfo=UTC), NOON.replace(microsecond=1, tzinfo=UTC)],
     Kind.TEXT: ["", "5% ? $1 ${x}", "C:\\", "O'Hare", "Tea", "tea", "tea ", "東京"],
 }
-LACKING = {"sqlite": Kind.DECIMAL, "spark": Kind.TIME}
+UNSUPPORTED_KIND = {"sqlite": Kind.DECIMAL, "spark": Kind.TIME}
 
 
 @pytest.fixture
@@ -37,8 +37,8 @@ def engine(database):
         yield engine
 
 
-def test_each_kind_is_described_fetched_and_coded(database):
-    kinds = {kind: values for kind, values in VALUES.items() if kind != LACKING.get(database.name)}
+def test_each_kind_is_described_fetched_and_encoded(database):
+    kinds = {kind: values for kind, values in VALUES.items() if kind != UNSUPPORTED_KIND.get(database.name)}
     padded = {kind: values + [None] * (9 - len(values)) for kind, values in kinds.items()}
     table = exp.to_table(database.load({"i": range(9)} | {str(kind): values for kind, values in padded.items()}))
 
@@ -46,30 +46,31 @@ def test_each_kind_is_described_fetched_and_coded(database):
         fields = engine.describe(select("SELECT * FROM :t", t=table.copy()))
         assert [field.kind for field in fields[1:]] == list(kinds)
         for kind, values in kinds.items():
-            value, known = engine.dialect.value(column(kind, "t"), kind), values[1::2]
-            lookups = {"place": engine.category_code(value.copy(), pa.array(known), "places")}
+            value, subset = engine.dialect.value(column(kind, "t"), kind), values[1::2]
+            lookups = {"category": engine.category_code(value.copy(), pa.array(subset), "categories")}
             if kind.is_number or kind.is_temporal:
-                lookups["bin"] = engine.bin_code(value.copy(), pa.array(known), "bins")
+                lookups["bin"] = engine.bin_code(value.copy(), pa.array(subset), "bins")
             codes = [alias(lookup.code, label) for label, lookup in lookups.items()]
             query = select("SELECT :x AS x, :codes FROM :t AS t ORDER BY i", x=value, codes=codes, t=table.copy())
             query.set("joins", [join for lookup in lookups.values() for join in lookup.joins])
-            found = engine.fetch(query)
+            result = engine.fetch(query)
 
-            fetched = engine.typed(found["x"].combine_chunks(), kind).to_pylist()
+            fetched = engine.typed(result["x"].combine_chunks(), kind).to_pylist()
             assert [(type(v), v) for v in fetched] == [(type(v), v) for v in padded[kind]]
-            assert found["place"].to_pylist() == [known.index(v) + 1 if v in known else 0 for v in padded[kind]]
+            assert result["category"].to_pylist() == [subset.index(v) + 1 if v in subset else 0 for v in padded[kind]]
             if "bin" in lookups:
-                assert found["bin"].to_pylist() == [0 if v is None else bisect_left(known, v) + 1 for v in padded[kind]]
+                expected_bins = [0 if v is None else bisect_left(subset, v) + 1 for v in padded[kind]]
+                assert result["bin"].to_pylist() == expected_bins
 
 
 @pytest.mark.parametrize("rows", [1, 100_000])
-def test_constants_come_back_exactly(engine, rows):
+def test_a_constant_table_round_trips_exactly(engine, rows):
     table = pa.table({"i": np.arange(rows) - 1, "share": np.random.default_rng(0).random(1000)[np.arange(rows) % 1000]})
-    found = engine.fetch(select("SELECT * FROM :c AS c ORDER BY i", c=engine.constant_table(table)))
-    assert found.to_pydict() == table.to_pydict()
+    result = engine.fetch(select("SELECT * FROM :c AS c ORDER BY i", c=engine.constant_table(table)))
+    assert result.to_pydict() == table.to_pydict()
 
 
-def test_row_hash_is_even_at_any_scale(database):
+def test_row_hash_is_uniform_at_any_scale(database):
     steps = np.arange(1, 4001)
     columns = {
         "small": steps,
@@ -82,20 +83,20 @@ def test_row_hash_is_even_at_any_scale(database):
     }
     table = exp.to_table(database.load(columns))
     with open_engine(None, database.con) as engine:
-        draws = [
+        hashes = [
             alias(engine.row_hash([column(name, "t"), exp.Literal.number(seed)]), f"{name}{seed}")
             for name in columns
             for seed in (0, 1)
         ]
-        found = engine.fetch(select("SELECT :draws FROM :t AS t", draws=draws, t=table))
+        result = engine.fetch(select("SELECT :hashes FROM :t AS t", hashes=hashes, t=table))
     for name in columns:
-        first, second = (found[f"{name}{seed}"].to_numpy() / PRIME for seed in (0, 1))
+        first, second = (result[f"{name}{seed}"].to_numpy() / PRIME for seed in (0, 1))
         assert len(set(first)) > 3990, name
         assert np.histogram(first, 10, (0, 1))[0] == pytest.approx(400, abs=80), name
         assert abs(np.corrcoef(first, second)[0, 1]) < 0.06, name
 
 
-def test_stored_rows_are_a_copy_that_goes_with_the_session(database):
+def test_a_scratch_table_is_dropped_when_the_session_ends(database):
     table = database.load({"x": [1, 2, 3]})
     with open_engine(None, database.con) as engine:
         with engine.snapshot():
@@ -105,17 +106,17 @@ def test_stored_rows_are_a_copy_that_goes_with_the_session(database):
     assert database.tables() == [table]
 
 
-def test_a_view_is_no_table(database):
+def test_is_table_and_exists_tell_tables_from_views(database):
     table = database.load({"x": [1]})
     with open_engine(None, database.con, writes=True) as engine:
-        engine.write_table(exp.to_table("lasting"), select("SELECT * FROM :t", t=exp.to_table(table)), replace=False)
-    database.run("CREATE TEMPORARY VIEW passing AS SELECT DISTINCT x FROM lasting")
+        engine.write_table(exp.to_table("permanent"), select("SELECT * FROM :t", t=exp.to_table(table)), replace=False)
+    database.run("CREATE TEMPORARY VIEW temp_view AS SELECT DISTINCT x FROM permanent")
     with open_engine(None, database.con) as engine:
-        assert [engine.is_table(exp.to_table(name)) for name in ("lasting", "passing")] == [True, False]
-        assert [engine.exists(exp.to_table(name)) for name in ("lasting", "passing", "nope")] == [True, True, False]
+        assert [engine.is_table(exp.to_table(name)) for name in ("permanent", "temp_view")] == [True, False]
+        assert [engine.exists(exp.to_table(name)) for name in ("permanent", "temp_view", "nope")] == [True, True, False]
 
 
-def test_a_table_is_written_whole_or_not_at_all(database):
+def test_write_table_is_atomic(database):
     source = database.load({"x": [1, 2, -(2**63)]})
 
     def write(query, replace):

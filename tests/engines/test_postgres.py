@@ -1,4 +1,4 @@
-"""What only PostgreSQL has: roles, transactions, its own types, and a connection that can drop."""
+"""PostgreSQL's own behaviour: roles, transactions, types and lost connections."""
 
 import logging
 import traceback
@@ -13,8 +13,8 @@ import sqltree
 from sqltree import SQLTreeError
 from tests.engines.samples import FEATURES, assert_same_tree, before_statement, ctrl_c, customers
 
-SETTINGS = "SELECT name, setting FROM pg_settings"
-CHANGE = "UPDATE customers SET churn = 'yes', age = age + 100"
+LIST_SETTINGS = "SELECT name, setting FROM pg_settings"
+UPDATE_ALL_ROWS = "UPDATE customers SET churn = 'yes', age = age + 100"
 
 
 def fit(con, data="customers", **options):
@@ -28,6 +28,7 @@ def expected():
 
 @pytest.fixture
 def admin(postgres_database):
+    """The superuser's database, in autocommit mode, with the table `customers`."""
     postgres_database.load(customers(), "customers")
     return postgres_database
 
@@ -41,8 +42,8 @@ def user(admin, postgres_url):
 
 
 @pytest.fixture
-def role(admin, postgres_url):
-    """The URL of a role that has the grants in sql/, and no more."""
+def analyst_url(admin, postgres_url):
+    """The URL of a role that has only the grants in sql/."""
     admin.run("CREATE DATABASE crm")
     admin.run("REVOKE ALL ON DATABASE crm FROM PUBLIC")
     url = postgres_url.removesuffix("postgres") + "crm"
@@ -56,18 +57,18 @@ def role(admin, postgres_url):
     admin.run("DROP ROLE analyst")
 
 
-def test_the_least_grants_are_enough(admin, role, expected, caplog, tmp_path):
+def test_the_documented_grants_are_enough(admin, analyst_url, expected, caplog, tmp_path):
     caplog.set_level(logging.DEBUG)
-    tree = fit(role)
+    tree = fit(analyst_url)
     assert_same_tree(tree, expected)
     assert "CREATE TEMPORARY" in caplog.text
-    tree.predict_into("scores.churn", "customers", con=role)
-    tree.predict_into("scores.churn", "customers", con=role, keep=["id"], replace=True)
+    tree.predict_into("scores.churn", "customers", con=analyst_url)
+    tree.predict_into("scores.churn", "customers", con=analyst_url, keep=["id"], replace=True)
     tree.save(tmp_path / "tree.json")
     assert "sesame" not in caplog.text + (tmp_path / "tree.json").read_text()
 
     admin.run("REVOKE TEMPORARY ON DATABASE crm FROM analyst")
-    assert_same_tree(fit(role), expected)
+    assert_same_tree(fit(analyst_url), expected)
 
 
 @pytest.mark.parametrize("password", [":sesame", ":open%zzsesame", ":open sesame", ":open%00sesame"])
@@ -97,7 +98,7 @@ def test_an_idle_connection_stays_idle(user):
 def test_an_open_transaction_is_left_as_found(admin, user, ending):
     user.run("SET work_mem = '5MB'")
     user.run("INSERT INTO customers (id, churn) VALUES (-1, 'no')")
-    settings = user.run(SETTINGS)
+    settings = user.run(LIST_SETTINGS)
     data, outcome = {
         "success": ("customers", nullcontext()),
         "error": ("SELECT * FROM customers WHERE 1 / id < 2", pytest.raises(SQLTreeError, match="division by zero")),
@@ -105,7 +106,7 @@ def test_an_open_transaction_is_left_as_found(admin, user, ending):
     }[ending]
     with outcome:
         assert fit(user.con, data).root.n == pytest.approx(301)
-    assert (user.run(SETTINGS), user.tables()) == (settings, ["customers"])
+    assert (user.run(LIST_SETTINGS), user.tables()) == (settings, ["customers"])
     assert admin.run("SELECT id FROM customers WHERE id < 0") == []
     user.con.commit()
     assert admin.run("SELECT id FROM customers WHERE id < 0") == [(-1,)]
@@ -128,34 +129,37 @@ def test_a_failed_transaction_is_refused(user):
 def test_a_change_during_the_fit_is_not_seen(admin, user, expected, in_transaction, scratch):
     if in_transaction:
         user.run("SELECT 1")
-    with before_statement("GROUP BY", lambda: admin.run(CHANGE)):
+    with before_statement("GROUP BY", lambda: admin.run(UPDATE_ALL_ROWS)):
         assert_same_tree(fit(user.con, scratch=scratch), expected)
 
 
-def test_with_no_snapshot_and_no_scratch_only_a_change_of_the_data_is_an_error(admin, user, expected):
+def test_without_snapshot_or_scratch_only_a_change_to_the_source_is_an_error(admin, user, expected):
     user.run("SELECT 1")
     with before_statement("GROUP BY", lambda: admin.load({"x": [1]})):
         assert_same_tree(fit(user.con, scratch=False), expected)
-    with before_statement("CROSS JOIN", lambda: admin.run(CHANGE)), pytest.raises(SQLTreeError, match="changed"):
+    with (
+        before_statement("CROSS JOIN", lambda: admin.run(UPDATE_ALL_ROWS)),
+        pytest.raises(SQLTreeError, match="changed"),
+    ):
         fit(user.con, scratch=False)
 
 
 def test_a_dropped_connection_is_a_clear_error(admin, user):
-    drop = f"SELECT pg_terminate_backend({user.con.info.backend_pid}, 5000)"
-    with before_statement("CROSS JOIN", lambda: admin.run(drop)), pytest.raises(SQLTreeError, match="was lost"):
+    terminate = f"SELECT pg_terminate_backend({user.con.info.backend_pid}, 5000)"
+    with before_statement("CROSS JOIN", lambda: admin.run(terminate)), pytest.raises(SQLTreeError, match="was lost"):
         fit(user.con)
     assert admin.tables() == ["customers"]
     with pytest.raises(SQLTreeError, match="closed"):
         fit(user.con)
 
 
-def test_fits_can_run_at_once(admin, postgres_url, expected):
+def test_fits_can_run_concurrently(admin, postgres_url, expected):
     with ThreadPoolExecutor() as pool:
         for tree in pool.map(fit, [postgres_url] * 3):
             assert_same_tree(tree, expected)
 
 
-def test_the_connections_own_settings_change_nothing(user, expected):
+def test_connection_settings_do_not_affect_the_tree(user, expected):
     from psycopg import ClientCursor
     from psycopg.rows import dict_row
 
@@ -165,7 +169,7 @@ def test_the_connections_own_settings_change_nothing(user, expected):
     assert_same_tree(fit(user.con), expected)
 
 
-def test_enums_and_uuids_are_text_and_arrays_are_set_aside(postgres_database):
+def test_enums_and_uuids_are_text_and_arrays_are_not_features(postgres_database):
     run, con, key = postgres_database.run, postgres_database.con, str(uuid.UUID(int=1))
     run("CREATE TYPE mood AS ENUM ('sad', 'glad')")
     run("CREATE TABLE t (key uuid, tags int[], price numeric, y mood)")
@@ -176,7 +180,7 @@ def test_enums_and_uuids_are_text_and_arrays_are_set_aside(postgres_database):
     assert (top.loc["sad", "key"], list(top.loc["sad", "tags"])) == (key, [1])
 
 
-def test_a_name_whose_capitals_were_folded_says_how_to_keep_them(postgres_database):
+def test_the_error_for_a_case_folded_name_suggests_quotes(postgres_database):
     postgres_database.run('CREATE TABLE "Leads" AS SELECT 1 AS x, 2 AS y')
     with pytest.raises(SQLTreeError, match="double quotes"):
         sqltree.fit("Leads", "y", con=postgres_database.con)

@@ -10,9 +10,9 @@ import sqltree
 from sqltree import SQLTreeError
 
 
-@pytest.mark.parametrize(("con", "found"), [("mysql://ann:sesame@/crm", "a mysql:// URL"), (7, "a int")])
-def test_an_unknown_connection_is_named_without_its_password(con, found):
-    with pytest.raises(SQLTreeError, match=f"not {found}.$"):
+@pytest.mark.parametrize(("con", "description"), [("mysql://ann:sesame@/crm", "a mysql:// URL"), (7, "a int")])
+def test_an_unknown_connection_is_named_without_its_password(con, description):
+    with pytest.raises(SQLTreeError, match=f"not {description}.$"):
         sqltree.fit("t", "y", con=con)
 
 
@@ -28,6 +28,6 @@ def test_drivers_are_imported_only_on_use():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_a_frame_is_not_in_the_database(sqlite_database):
+def test_a_frame_with_a_sqlite_connection_is_refused(sqlite_database):
     with pytest.raises(SQLTreeError, match="omit con"):
         sqltree.fit(pd.DataFrame({"x": [1], "y": [1]}), "y", con=sqlite_database.con)

@@ -1,4 +1,4 @@
-"""One suite for every engine: each call gives what it gives on DuckDB."""
+"""Every engine must give the same results as DuckDB."""
 
 import logging
 from functools import cache
@@ -20,12 +20,13 @@ FITS = {
 }
 
 
-def fit(name, data, **more):
-    return sqltree.fit(data, **{"features": FEATURES} | FITS[name] | more)
+def fit(name, data, **options):
+    return sqltree.fit(data, **{"features": FEATURES} | FITS[name] | options)
 
 
 @cache
 def expected(name):
+    """Return the tree that DuckDB fits with these options."""
     return fit(name, customers())
 
 
@@ -41,7 +42,7 @@ def test_the_tree_is_the_same(database, table, name):
 
 
 @pytest.mark.parametrize("name", ["cart", "c45", "id3", "chaid", "regression"])
-def test_select_alone_gives_the_same_tree(database, table, name, caplog):
+def test_a_fit_without_scratch_gives_the_same_tree_and_only_reads(database, table, name, caplog):
     tree = expected(name)
     with caplog.at_level(logging.DEBUG, "sqltree.sql"):
         assert_same_tree(fit(name, table, con=database.con, scratch=False), tree)
@@ -58,7 +59,7 @@ def test_a_join_gives_the_same_tree(database):
 
 
 @pytest.mark.slow
-def test_a_large_table_gives_a_tree_as_good(database):
+def test_a_large_table_gives_an_equally_accurate_tree(database):
     """Above 100,000 rows, samples and held-out rows come from the engine's own hash."""
     rows = customers(101_000)
     options = {"target": "churn", "features": ["age", "income", "plan", "member"], "max_depth": 3}

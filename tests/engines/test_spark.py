@@ -1,4 +1,4 @@
-"""What only Spark has: DataFrames, jobs, executors, and no transactions."""
+"""Spark's own behaviour: DataFrames, jobs, executors and the lack of transactions."""
 
 import subprocess
 import sys
@@ -15,39 +15,42 @@ from tests.conftest import require
 from tests.engines.samples import FEATURES, assert_same_tree, before_statement, ctrl_c, customers
 from tests.engines.servers import spark_session
 
-GENERATED = "SELECT id / {rows} AS a, HASH(id) % 7 AS b, id / {rows} > 0.3 AND HASH(id) % 7 > 0 AS y FROM RANGE({rows})"
+SYNTHETIC_ROWS = (
+    "SELECT id / {rows} AS a, HASH(id) % 7 AS b, id / {rows} > 0.3 AND HASH(id) % 7 > 0 AS y FROM RANGE({rows})"
+)
 
 
 def fit(data, con=None):
     return sqltree.fit(data, "churn", con=con, features=FEATURES, max_depth=2, prune="none")
 
 
-def leftovers(database):
+def session_state(database):
+    """Return what a fit must leave unchanged: tables, settings, the number of persisted RDDs, and job tags."""
     context = database.con.sparkContext
     return database.tables(), database.con.conf.getAll, context._jsc.getPersistentRDDs().size(), context.getJobTags()
 
 
-def test_dataframes_frames_and_files_fit_at_once_and_leave_nothing(spark_database, tmp_path):
-    spark, before = spark_database.con, leftovers(spark_database)
+def test_concurrent_fits_of_dataframes_frames_and_files_clean_up(spark_database, tmp_path):
+    spark, before = spark_database.con, session_state(spark_database)
     pyarrow.parquet.write_table(customers(), path := tmp_path / "customers.parquet")
     sources = [(spark.read.parquet(str(path)), None), (customers(), spark), (path, spark)]
     with ThreadPoolExecutor() as pool:
         for tree in pool.map(lambda source: fit(*source), sources):
             assert_same_tree(tree, fit(customers()))
     assert tree.predict(sources[0][0]).tolist() == tree.predict(customers()).tolist()
-    assert leftovers(spark_database) == before
+    assert session_state(spark_database) == before
 
 
-def test_ctrl_c_ends_the_job(spark_database):
-    spark, before = spark_database.con, leftovers(spark_database)
-    endless = GENERATED.format(rows=10**13) + " WHERE HASH(id) = 0"
+def test_ctrl_c_cancels_the_job(spark_database):
+    spark, before = spark_database.con, session_state(spark_database)
+    endless = SYNTHETIC_ROWS.format(rows=10**13) + " WHERE HASH(id) = 0"
     with ctrl_c(after=4):
         sqltree.fit(endless, "y", con=spark)
     time.sleep(1)
     active = spark.sparkContext.statusTracker().getActiveJobsIds()
     spark.sparkContext.cancelAllJobs()  # Or a failure here would hang the other tests.
     assert active == []
-    assert leftovers(spark_database) == before
+    assert session_state(spark_database) == before
 
 
 def test_a_change_during_the_fit_is_an_error(spark_database):
@@ -75,29 +78,30 @@ def test_an_error_is_one_line(spark):
 
 
 @pytest.mark.slow
-def test_on_two_executors_the_driver_collects_no_more_from_more_rows():
+def test_bytes_collected_on_a_cluster_do_not_grow_with_the_rows():
     require("spark")
     command = [sys.executable, "-m", "tests.engines.test_spark"]  # A process can start only one kind of master.
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr[-3000:]
+    process = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600)
+    assert process.returncode == 0, process.stderr[-3000:]
 
 
 def fit_on_a_cluster():
+    """Fit on two table sizes, and check that the driver collects about as many bytes for each."""
     with spark_session("local-cluster[2,1,1024]") as spark:
-        frame_class, collected = type(spark.range(1)), []
+        frame_class, collected_bytes = type(spark.range(1)), []
         to_arrow = frame_class.toArrow
 
-        def measured(frame):
+        def counting_to_arrow(frame):
             table = to_arrow(frame)
-            collected[-1] += table.nbytes
+            collected_bytes[-1] += table.nbytes
             return table
 
-        frame_class.toArrow = measured
+        frame_class.toArrow = counting_to_arrow
         for rows in (150_000, 1_200_000):
-            collected.append(0)
-            tree = sqltree.fit(spark.sql(GENERATED.format(rows=rows)), "y", max_depth=2, prune="none")
+            collected_bytes.append(0)
+            tree = sqltree.fit(spark.sql(SYNTHETIC_ROWS.format(rows=rows)), "y", max_depth=2, prune="none")
             assert (tree.root.n, tree.n_leaves) == (rows, 3)
-        assert 0 < collected[1] < 1.1 * collected[0], collected
+        assert 0 < collected_bytes[1] < 1.1 * collected_bytes[0], collected_bytes
         assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3  # The driver is one.
 
 

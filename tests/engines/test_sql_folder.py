@@ -1,9 +1,9 @@
-"""The scripts in sql/ are what the package runs, and they run as they are."""
+"""The scripts in sql/ must match the SQL that the package generates, and must run unchanged."""
 
 from sql.generate import FOLDER, scripts, statements
 
 
-def test_the_scripts_have_not_drifted(database):
+def test_the_scripts_are_up_to_date(database):
     for path, text in scripts(database).items():
         assert path.read_text() == text, f"Run python -m sql.generate to update {path.name}"
 

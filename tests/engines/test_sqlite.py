@@ -1,4 +1,4 @@
-"""What only SQLite has: columns that hold anything, and a driver that runs in this process."""
+"""SQLite's own behaviour: dynamically typed columns, transactions and an in-process driver."""
 
 import sqlite3
 import time
@@ -11,7 +11,7 @@ import sqltree
 from sqltree import SQLTreeError
 from tests.engines.samples import FEATURES, assert_same_tree, before_statement, ctrl_c, customers
 
-ENDLESS = "WITH RECURSIVE r(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM r) SELECT customers.* FROM r, customers"
+ENDLESS_QUERY = "WITH RECURSIVE r(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM r) SELECT customers.* FROM r, customers"
 
 
 def fit(con, data="customers", **options):
@@ -34,7 +34,7 @@ def path(db):
     return db.run("PRAGMA database_list")[0][2]
 
 
-def test_a_file_is_known_by_its_header_and_fits_can_share_it(db, path, expected):
+def test_a_file_is_recognised_by_its_header_and_allows_concurrent_fits(db, path, expected):
     with ThreadPoolExecutor() as pool:
         for tree in pool.map(fit, [path] * 2):
             assert_same_tree(tree, expected)
@@ -53,7 +53,7 @@ def test_a_half_read_result_is_not_disturbed(db, expected):
     assert (len(rows.fetchall()), db.tables()) == (300, ["customers"])
 
 
-def test_the_connections_own_factories_change_nothing(path, expected):
+def test_row_and_text_factories_do_not_affect_the_tree(path, expected):
     with closing(sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)) as con:
         con.row_factory, con.text_factory = lambda cursor, row: {"row": row}, bytes
         assert_same_tree(fit(con), expected)
@@ -66,7 +66,7 @@ def test_an_open_transaction_is_left_as_found(db, ending):
     data, outcome = {
         "success": ("customers", nullcontext()),
         "error": ("SELECT * FROM customers WHERE JSON(churn)", pytest.raises(SQLTreeError, match="JSON")),
-        "Ctrl-C": (ENDLESS, ctrl_c(after=0.3)),
+        "Ctrl-C": (ENDLESS_QUERY, ctrl_c(after=0.3)),
     }[ending]
     with outcome:
         assert fit(db.con, data).root.n == pytest.approx(301)
@@ -76,7 +76,7 @@ def test_an_open_transaction_is_left_as_found(db, ending):
 
 @pytest.mark.parametrize("in_transaction", [False, True])
 def test_ctrl_c_while_rows_are_stored(db, in_transaction):
-    """SQLite answers the interruption of a write by rolling back the whole transaction."""
+    """Interrupting a write makes SQLite roll back the whole transaction, which would lose the user's insert."""
     steps = [0]
     db.con.create_function("steps", 0, lambda: steps[-1], deterministic=True)
     db.run("INSERT INTO customers (id, churn) VALUES (-1, 'no')")
@@ -98,7 +98,7 @@ def test_a_change_during_the_fit_is_not_seen(db, path, expected, scratch):
 
 
 def test_many_distinct_values_are_looked_up_through_an_index(sqlite_database):
-    """Without one, this takes minutes."""
+    """Without an index, this takes minutes."""
     table = sqlite_database.load({"x": [i / 2 for i in range(40_000)], "y": [i < 10 for i in range(40_000)]})
     deadline = time.process_time() + 20
     sqlite_database.con.set_progress_handler(lambda: time.process_time() > deadline, 100_000)
@@ -113,7 +113,7 @@ def test_typeless_columns_take_the_kind_of_their_values(sqlite_database):
 
 
 @pytest.mark.parametrize(("type", "good", "bad"), [("REAL", "1.5", "''"), ("DATE", "'2024-01-02'", "'2 Jan'")])
-def test_text_among_numbers_or_dates_is_named(sqlite_database, type, good, bad):
+def test_text_among_numbers_or_dates_is_reported(sqlite_database, type, good, bad):
     con = sqlite_database.con
     con.executescript(f"CREATE TABLE t (x {type}, y); INSERT INTO t VALUES ({good}, 'a'), ({bad}, 'b')")
     with pytest.raises(SQLTreeError, match=f'"x" holds {bad} among'):
@@ -121,7 +121,7 @@ def test_text_among_numbers_or_dates_is_named(sqlite_database, type, good, bad):
     assert sqltree.fit("t", "y", con=con, categorical=["x"], prune="none").predict("t", con=con).tolist() == ["a", "b"]
 
 
-def test_text_among_numbers_is_not_scored(db, expected):
+def test_scoring_refuses_text_among_numbers(db, expected):
     db.run("UPDATE customers SET age = 'n/a' WHERE id = 7")
     with pytest.raises(SQLTreeError, match="\"age\" holds 'n/a'"):
         expected.predict("customers", con=db.con)

@@ -1,4 +1,4 @@
-"""CSV files as people save them, and Parquet."""
+"""Reading CSV and Parquet files: dialects, type inference and errors."""
 
 import gzip
 from datetime import date, datetime
@@ -13,7 +13,7 @@ from sqltree import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.sources.source import table_of
 from sqltree.syntax import select
-from tests.sources.reading import read
+from tests.sources.helpers import read
 
 CLEAN = "n,x,zip,country,y\n1,0.5,00501,NA,yes\n,1.5,10001,US,no\n3,,02134,,yes\n"
 ROWS = {
@@ -23,7 +23,7 @@ ROWS = {
     "country": ["NA", "US", None],
     "y": ["yes", "no", "yes"],
 }
-SAVED = {
+VARIANTS = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
@@ -41,21 +41,24 @@ SAVED = {
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def save(text, name="it's.csv"):
+def write_csv(tmp_path):
+    """A function that writes text to a file and returns its path. The default name needs escaping in SQL."""
+
+    def write(text, name="it's.csv"):
         (tmp_path / name).write_bytes(text.encode())
         return tmp_path / name
 
-    return save
+    return write
 
 
 def one_column(values):
+    """Return CSV text with these values in column x, and a constant column y."""
     return "x;y\n" + "".join(f"{value};a\n" for value in values)
 
 
-@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
-def test_a_file_reads_as_the_clean_one_does(saved, text):
-    source, rows = read(saved(text))
+@pytest.mark.parametrize("text", VARIANTS.values(), ids=VARIANTS)
+def test_csv_variants_give_the_same_rows(write_csv, text):
+    source, rows = read(write_csv(text))
     assert repr(rows) == repr(ROWS)
     assert not source.is_stored
     assert not any(field.type_warning for field in source.fields.values())
@@ -78,14 +81,14 @@ def test_a_file_reads_as_the_clean_one_does(saved, text):
         (["1"] * 30_000 + ["1.5"], [1.0] * 30_000 + [1.5]),
     ],
 )
-def test_a_column_is_read_as_what_it_holds(saved, values, expected):
-    source, rows = read(saved(one_column(values)))
+def test_column_types_are_inferred_from_the_values(write_csv, values, expected):
+    source, rows = read(write_csv(one_column(values)))
     source.check_type("x")
     assert repr(rows["x"]) == repr(expected)
 
 
 @pytest.mark.parametrize(
-    ("values", "complaint"),
+    ("values", "message"),
     [
         ([f"{length}.5 mm" for length in range(20)], "0.5 mm"),
         ([*range(20), "unknown"], "numbers.*'unknown'.*nullstr"),
@@ -95,15 +98,15 @@ def test_a_column_is_read_as_what_it_holds(saved, values, expected):
         (["13/02/24", "14/02/24"], "dates.*'13/02/24'.*dateformat"),
     ],
 )
-def test_numbers_and_dates_never_silently_become_categories(saved, values, complaint):
-    source, _ = read(saved(one_column(values)))
+def test_numbers_and_dates_never_silently_become_categories(write_csv, values, message):
+    source, _ = read(write_csv(one_column(values)))
     source.check_type("y")
-    with pytest.raises(SQLTreeError, match=f'Column "x".*{complaint}'):
+    with pytest.raises(SQLTreeError, match=f'Column "x".*{message}'):
         source.check_type("x")
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         (CLEAN + "Total: 3\n", "Line: 5"),
         (CLEAN + "4,1,2,3,no,extra\n", "Line: 5"),
@@ -112,9 +115,9 @@ def test_numbers_and_dates_never_silently_become_categories(saved, values, compl
         ("", "header"),
     ],
 )
-def test_a_file_that_cannot_be_read_safely_is_refused(saved, text, complaint):
-    with pytest.raises(SQLTreeError, match=complaint):
-        read(saved(text))[0].column("y")
+def test_a_file_that_cannot_be_read_safely_is_refused(write_csv, text, message):
+    with pytest.raises(SQLTreeError, match=message):
+        read(write_csv(text))[0].column("y")
 
 
 @pytest.mark.parametrize(
@@ -131,52 +134,52 @@ def test_a_file_that_cannot_be_read_safely_is_refused(saved, text, complaint):
         (["2024-01-02 03:00:00"], Kind.TIMESTAMP, [datetime(2024, 1, 2, 3)]),
     ],
 )
-def test_a_file_that_is_scored_has_the_kinds_of_the_training_data(saved, values, kind, expected):
-    path = saved(one_column(values))
+def test_a_scored_file_is_read_with_the_training_kinds(write_csv, values, kind, expected):
+    path = write_csv(one_column(values))
     assert repr(read(path, kinds={"x": kind, "absent": kind})[1]["x"]) == repr(expected)
     exported = select("SELECT x FROM :rows AS source", rows=table_of(str(path), "duckdb", {"x": kind}))
     assert duckdb.sql(exported.sql("duckdb")).fetchall() == [(value,) for value in expected]
 
 
-def test_na_is_missing_among_numbers_and_dates_though_it_is_a_country(saved):
-    _, rows = read(saved("None,NA,day\nNA,NA,13/01/2024\n?,?,NA\nUS,1,\n"))
+def test_na_is_missing_in_number_and_date_columns_but_kept_in_text(write_csv):
+    _, rows = read(write_csv("None,NA,day\nNA,NA,13/01/2024\n?,?,NA\nUS,1,\n"))
     assert rows == {"None": ["NA", "?", "US"], "NA": [None, None, 1], "day": [date(2024, 1, 13), None, None]}
 
 
-def test_folders_named_for_a_partition_give_a_column(saved, tmp_path):
+def test_hive_partition_folders_become_a_column(write_csv, tmp_path):
     (tmp_path / "year=2024").mkdir()
-    assert read(saved("x,y\n1,a\n", "year=2024/a.csv"))[1] == {"x": [1], "y": ["a"], "year": [2024]}
+    assert read(write_csv("x,y\n1,a\n", "year=2024/a.csv"))[1] == {"x": [1], "y": ["a"], "year": [2024]}
 
 
-def test_points_beside_decimal_commas_are_doubted(saved):
-    source, _ = read(saved("x;visits\n1,5;1.200\n2,5;800\n"))
+def test_points_in_a_file_with_decimal_commas_get_a_type_warning(write_csv):
+    source, _ = read(write_csv("x;visits\n1,5;1.200\n2,5;800\n"))
     with pytest.raises(SQLTreeError, match='"visits" may mark thousands'):
         source.check_type("visits")
 
 
-def test_a_value_of_another_kind_is_named_when_scoring(saved):
+def test_scoring_reports_a_value_of_the_wrong_kind(write_csv):
     with pytest.raises(SQLTreeError, match=r"Column \"x\".*'tall'.*trained on float"):
-        read(saved(one_column([1, "tall"])), kinds={"x": Kind.FLOAT})
+        read(write_csv(one_column([1, "tall"])), kinds={"x": Kind.FLOAT})
 
 
-def test_a_glob_is_typed_by_all_its_files_which_must_share_a_header(saved, tmp_path):
+def test_a_glob_infers_types_from_all_files_and_requires_one_header(write_csv, tmp_path):
     for part in range(12):
-        saved("x,y\n1,a\n", f"part{part:02}.csv")
-    saved("x,y\n2.5,b\n", "part99.csv")
+        write_csv("x,y\n1,a\n", f"part{part:02}.csv")
+    write_csv("x,y\n2.5,b\n", "part99.csv")
     assert read(str(tmp_path / "part*.csv"))[1]["x"] == [1] * 12 + [2.5]
-    saved("y,x\n1,2\n", "part50.csv")
+    write_csv("y,x\n1,2\n", "part50.csv")
     with pytest.raises(SQLTreeError, match="part50"):
         read(str(tmp_path / "part*.csv"))
 
 
 @pytest.mark.slow
-def test_rows_keep_their_order_though_threads_share_the_file(saved):
+def test_a_parallel_read_keeps_the_row_order(write_csv):
     rows = 300_000
-    assert read(saved(one_column(f"{i}.{'0' * 80}" for i in range(rows))))[1]["x"] == list(range(rows))
+    assert read(write_csv(one_column(f"{i}.{'0' * 80}" for i in range(rows))))[1]["x"] == list(range(rows))
 
 
 def test_compressed_files_and_parquet_are_read(tmp_path):
-    (tmp_path / "a.tsv.gz").write_bytes(gzip.compress(SAVED["tabs"].encode()))
+    (tmp_path / "a.tsv.gz").write_bytes(gzip.compress(VARIANTS["tabs"].encode()))
     pq.write_table(pa.table(ROWS), tmp_path / "select a.parquet")
     assert read(str(tmp_path / "a.tsv.gz"))[1] == ROWS
     for path in (tmp_path / "select a.parquet", str(tmp_path / "*.parquet")):
@@ -184,7 +187,7 @@ def test_compressed_files_and_parquet_are_read(tmp_path):
         assert (rows, source.is_stored) == (ROWS, True)
 
 
-def test_a_missing_file_is_named(tmp_path):
+def test_the_error_names_a_missing_file(tmp_path):
     with pytest.raises(SQLTreeError, match=r"No file matches .*absent\.csv"):
         read(str(tmp_path / "absent.csv"))
 
@@ -197,6 +200,6 @@ def test_nan_in_parquet_is_missing_though_the_files_statistics_leave_it_out(tmp_
     assert tree.predict(path).tolist() == ["lo", "hi", "gone"]
 
 
-def test_a_workbook_is_refused_with_a_way_out():
+def test_a_workbook_is_refused_with_advice():
     with pytest.raises(SQLTreeError, match="Save its sheet as CSV"):
         read("sales.xlsx")

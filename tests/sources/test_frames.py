@@ -14,7 +14,7 @@ from sqltree.engines.registry import open_engine
 from sqltree.model.columns import Kind
 from sqltree.sources.source import attach
 from sqltree.syntax import select
-from tests.sources.reading import read
+from tests.sources.helpers import read
 
 ROWS = {"x": [1.5, None], "k": ["a", None], "d": [date(2024, 1, 1), None], "b": [True, None]}
 FRAMES = {
@@ -31,16 +31,16 @@ FRAMES = {
 }
 
 
-@pytest.mark.parametrize("make", FRAMES.values(), ids=FRAMES)
-def test_a_frame_gives_the_same_rows_each_time_it_is_scanned(make):
-    with open_engine(frame := make(), None) as engine:
+@pytest.mark.parametrize("make_frame", FRAMES.values(), ids=FRAMES)
+def test_a_frame_gives_the_same_rows_each_time_it_is_scanned(make_frame):
+    with open_engine(frame := make_frame(), None) as engine:
         source = attach(engine, frame)
         for _ in range(2):
             assert engine.fetch(select("SELECT * FROM :rows AS s", rows=source.table)).to_pydict() == ROWS
     assert [field.kind for field in source.fields.values()] == [Kind.FLOAT, Kind.TEXT, Kind.DATE, Kind.BOOLEAN]
 
 
-def test_labels_become_text_and_the_index_is_no_column():
+def test_labels_become_text_and_the_index_is_not_a_column():
     source, rows = read(pd.DataFrame({0: [1], ("a", 2): [2], 1.5: [3]}, index=["r"]))
     assert rows == {"0": [1], "('a', 2)": [2], "1.5": [3]}
     assert (list(source.index), source.is_stored) == (["r"], True)
@@ -78,18 +78,18 @@ def test_columns_that_have_no_sql_type_are_still_read():
 
 
 @pytest.mark.parametrize("kind", [kind for kind in Kind if kind is not Kind.OTHER])
-@pytest.mark.parametrize("gap", [None, np.nan])
-def test_a_column_of_nulls_takes_the_kind_that_is_asked_for(kind, gap):
-    assert read(pd.DataFrame({"x": [gap]}), kinds={"x": kind})[0].fields["x"].kind is kind
+@pytest.mark.parametrize("null", [None, np.nan])
+def test_an_all_null_column_takes_the_expected_kind(kind, null):
+    assert read(pd.DataFrame({"x": [null]}), kinds={"x": kind})[0].fields["x"].kind is kind
 
 
 @pytest.mark.parametrize("labels", [["a", "a"], ["a", "A"], [1, "1"]])
-def test_columns_that_sql_cannot_tell_apart_are_refused(labels):
+def test_duplicate_column_names_are_refused(labels):
     with pytest.raises(SQLTreeError, match="2 columns named"):
         read(pd.DataFrame([[1, 2]], columns=labels))
 
 
 @pytest.mark.parametrize("data", [pd.Series([1]), pl.Series([1]), pa.array([1]), np.ones((2, 2)), None])
-def test_what_is_no_frame_is_refused(data):
+def test_series_arrays_and_none_are_refused(data):
     with pytest.raises(SQLTreeError, match=type(data).__name__):
         read(data)

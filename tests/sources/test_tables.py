@@ -7,7 +7,7 @@ from sqltree import SQLTreeError
 from sqltree.engines.registry import open_engine
 from sqltree.sources.source import attach, table_of
 from sqltree.syntax import select
-from tests.sources.reading import read
+from tests.sources.helpers import read
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def con():
 
 
 @pytest.mark.parametrize(
-    ("created", "asked"),
+    ("created_as", "data"),
     [
         ("sales.leads", "sales.leads"),
         ("sales.leads", "memory.SALES.Leads"),
@@ -31,13 +31,13 @@ def con():
         ('"東京"', "東京"),
     ],
 )
-def test_a_table_is_found_by_its_name(con, created, asked):
-    con.execute(f"CREATE TABLE {created} AS SELECT 7 AS a")
-    source, rows = read(asked, con)
+def test_a_table_is_found_by_its_name(con, created_as, data):
+    con.execute(f"CREATE TABLE {created_as} AS SELECT 7 AS a")
+    source, rows = read(data, con)
     assert (rows, source.is_stored) == ({"a": [7]}, True)
 
 
-def test_a_temporary_table_is_settled_and_a_view_is_not(con):
+def test_a_temporary_table_counts_as_stored_and_a_view_does_not(con):
     con.execute("CREATE TEMP TABLE draft AS FROM t; CREATE VIEW Shown AS FROM t")
     assert read("draft", con)[0].is_stored
     assert not read("shown", con)[0].is_stored
@@ -97,11 +97,11 @@ def test_anything_but_one_query_is_refused(con, text, reason):
     ("dialect", "expected"),
     [("duckdb", '"Sales"."My Leads"'), ("postgres", '"sales"."My Leads"'), ("spark", "`Sales`.`My Leads`")],
 )
-def test_a_bare_name_has_the_case_that_its_engine_would_give_it(dialect, expected):
+def test_an_unquoted_name_is_case_folded_by_dialect(dialect, expected):
     assert table_of('Sales."My Leads"', dialect).sql(dialect) == expected
 
 
-def test_mistakes_are_named(con):
+def test_errors_name_the_bad_table_type_or_column(con):
     with pytest.raises(SQLTreeError, match="nope"):
         read("nope", con)
     with pytest.raises(SQLTreeError, match="not a list"):
@@ -114,16 +114,16 @@ def test_mistakes_are_named(con):
 
 
 def test_a_relation_is_read_with_its_own_connection_another_or_none(con):
-    con.execute("CREATE TEMP TABLE t AS SELECT 2 AS a")  # It hides the lasting table from this connection alone.
-    for host in (con, con.cursor(), duckdb.connect(), None):
-        assert read(con.sql("FROM t"), host)[1] == {"a": [2]}
+    con.execute("CREATE TEMP TABLE t AS SELECT 2 AS a")  # It shadows the permanent table on this connection only.
+    for other_con in (con, con.cursor(), duckdb.connect(), None):
+        assert read(con.sql("FROM t"), other_con)[1] == {"a": [2]}
 
 
 def test_two_sources_share_an_engine(con):
     with open_engine("t", con) as engine:
         sources = [attach(engine, con.sql(f"SELECT {value} AS a")) for value in (1, 2)]
-        found = [engine.fetch(select("SELECT a FROM :rows AS s", rows=source.table)) for source in sources]
-    assert [table.to_pydict() for table in found] == [{"a": [1]}, {"a": [2]}]
+        results = [engine.fetch(select("SELECT a FROM :rows AS s", rows=source.table)) for source in sources]
+    assert [table.to_pydict() for table in results] == [{"a": [1]}, {"a": [2]}]
 
 
 def test_a_database_file_is_opened_read_only_and_closed(tmp_path):
