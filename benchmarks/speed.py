@@ -139,8 +139,8 @@ def algorithms(bench):
 
 def scoring(bench):
     for work, name, share in (("Scoring 10M rows", "scikit-learn", 0), ("The same, a tenth missing", "LightGBM", 0.1)):
-        gaps = {"missing": share, "gappy": [f"{kind}{k}" for kind in "usic" for k in range(6)]}
-        bench.tables(MILLION, held_out=int(10 * MILLION * bench.scale), **gaps)
+        nulls = {"missing": share, "with_nulls": [f"{kind}{k}" for kind in "usic" for k in range(6)]}
+        bench.tables(MILLION, held_out=int(10 * MILLION * bench.scale), **nulls)
         query, peer = bench.grow().to_sql("test", keep=[]), PEERS[name](bench.con, "train")
         (ours, _), (theirs, _) = bench.race(
             lambda query=query: bench.con.sql(query).to_arrow_table(),

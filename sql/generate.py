@@ -11,6 +11,7 @@ from textwrap import fill
 from unittest.mock import patch
 
 import sqltree
+from sql.purposes import purpose_of
 from sqltree.dialects import Dialect
 from tests.engines import databases
 
@@ -28,7 +29,8 @@ def table_script():
     columns = ", ".join(f"{name} {type}" for name, type in COLUMNS.items())
     return (
         "-- Generated from examples/penguins.csv: the table that the other scripts read.\n\n"
-        f"CREATE TABLE penguins ({columns});\n\nINSERT INTO penguins VALUES\n{values};\n"
+        f"-- Create the table.\nCREATE TABLE penguins ({columns});\n\n"
+        f"-- Fill it with the 344 penguins.\nINSERT INTO penguins VALUES\n{values};\n"
     )
 
 
@@ -61,15 +63,22 @@ def scripts(database):
     fit = [f"-- Generated: what sqltree.fit('penguins', 'species', {options}) runs."]
     drawn = "".join(f"\n-- {line}".rstrip() for line in ["", *str(tree).splitlines()])
     score = [f"-- Generated: tree.to_sql('penguins', dialect={database.name!r}) for this tree.{drawn}"]
+    scoring = _commented("Score every row of the table.", tree.to_sql("penguins", dialect=database.name))
     return {
         FOLDER / "penguins.sql": table,
-        FOLDER / database.name / "fit.sql": _script(fit, ran),
-        FOLDER / database.name / "score.sql": _script(score, [tree.to_sql("penguins", dialect=database.name)]),
+        FOLDER / database.name / "fit.sql": _script(
+            fit, [_commented(purpose_of(statement), statement) for statement in ran]
+        ),
+        FOLDER / database.name / "score.sql": _script(score, [scoring]),
     }
 
 
 def statements(script):
     return script.split(";\n")[:-1]
+
+
+def _commented(comment, statement):
+    return f"{fill(comment, 120, initial_indent='-- ', subsequent_indent='-- ')}\n{statement}"
 
 
 def _script(heading, statements):

@@ -1,7 +1,9 @@
 -- Generated from examples/penguins.csv: the table that the other scripts read.
 
+-- Create the table.
 CREATE TABLE penguins (species VARCHAR(9), island VARCHAR(9), flipper_length_mm INTEGER, body_mass_g INTEGER);
 
+-- Fill it with the 344 penguins.
 INSERT INTO penguins VALUES
 ('Adelie','Torgersen',181,3750), ('Adelie','Torgersen',186,3800), ('Adelie','Torgersen',195,3250),
 ('Adelie','Torgersen',NULL,NULL), ('Adelie','Torgersen',193,3450), ('Adelie','Torgersen',190,3650),

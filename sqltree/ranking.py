@@ -1,39 +1,36 @@
-"""Looking at the columns before growing a tree: the root's histograms, scored."""
+"""Looking at the columns before growing a tree, by the histograms of the root."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sqltree.data.codebooks import Binning, Codebook
-from sqltree.data.encoding import encode
-from sqltree.data.folds import deal
-from sqltree.data.outcomes import Numbers
-from sqltree.data.preparation import described
+from sqltree.arrays import Floats
+from sqltree.binning.description import describe_data
+from sqltree.binning.encoding import encode
+from sqltree.binning.features import BinningRule
+from sqltree.binning.mapper import BinMapper
+from sqltree.binning.splits import decode_splits
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
-from sqltree.induction.buds import Bud, question_of, settle
-from sqltree.induction.candidates import Candidates, find_candidates
-from sqltree.induction.criteria import entropy_impurity
-from sqltree.induction.records import split_of
-from sqltree.induction.scaling import gain_scale, preparer
-from sqltree.induction.search import Search
-from sqltree.induction.settings import ALGORITHMS, Settings
-from sqltree.model.columns import Names, Role, Value, show
+from sqltree.histograms.source import HistogramSource
+from sqltree.histograms.sparse import Histograms
+from sqltree.induction.configuration import make_splitter, make_target, with_algorithm_defaults
+from sqltree.induction.objectives.class_criteria import Entropy, GainRatio
+from sqltree.induction.splitters.base import Splitter
+from sqltree.induction.splitters.search import Candidates
+from sqltree.model.columns import Role, Value, show
 from sqltree.model.splits import between
+from sqltree.options import ClassOptions, ColumnNames, RankArguments, TreeOptions, check_options, takes_fields_of
 from sqltree.sources.roles import ColumnRequest
-from sqltree.stats.histograms import Histogram
-from sqltree.stats.levels import Levels
+from sqltree.validation.folds import assign_folds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-RANKING = replace(ALGORITHMS["cart"], criteria=ALGORITHMS["id3"].criteria)
 
 
 class Ranking(pd.DataFrame):
@@ -45,52 +42,43 @@ class Ranking(pd.DataFrame):
         return plot_ranking(self)
 
 
-def rank_features(
-    data: object,
-    target: str,
-    con: object = None,
-    criterion: str | None = None,
-    where: str | None = None,
-    *,
-    features: Names = None,
-    exclude: Names = None,
-    categorical: Names = None,
-    ordered: Mapping[str, Sequence[Value]] | None = None,
-    task: Literal["classification", "regression"] | None = None,
-    weight: str | None = None,
-    max_bins: int | Literal["auto", "exact"] = "auto",
-    scratch: Literal["auto", False] = "auto",
-    seed: int = 0,
-) -> Ranking:
-    """The columns by what one split on each would gain, best first: a branch for each category, or the best cut.
+class _Root(NamedTuple):
+    """The root's (1, n_sums) node aggregates and its histograms, with a cart splitter that allows any split."""
 
-    The frame has `feature`, `gain`, `threshold` and the `split` in words; under a test, also `statistic` and `p_value`.
+    sums: Floats
+    histograms: list[Histograms]
+    splitter: Splitter
 
-    Args:
-        criterion: By default `"entropy"`, or `"squared_error"` for regression. Twoing scores two subsets.
-        where: A SQL condition that picks the rows of one segment.
 
-    The other arguments are those of `fit`.
+@takes_fields_of(RankArguments)
+def rank_features(arguments: RankArguments) -> Ranking:
+    """Rank the columns by the gain of one split on each: a branch for each category, or the best threshold.
+
+    The frame has `feature`, `gain`, `threshold` and the `split` in words. Under a test it also has `statistic` and
+    `p_value`. Twoing scores the best two subsets of categories.
     """
-    settings = Settings(RANKING, task, criterion, min_leaf=0, max_bins=max_bins, seed=seed)
-    request = ColumnRequest(target, features, exclude, categorical, ordered, weight)
-    root, histograms, search = _count_root(data, con, request, settings, where, scratch is not False)
-    candidates = Candidates(find_candidates(h, search, not search.criterion.binary_only) for h in histograms)
-    figures, scale = candidates.figures, gain_scale(root, search) * search.unit * search.unit / root.weight
-    gains = figures["merit"] if search.criterion.ratio else figures["gain"] * scale
+    sums, histograms, splitter = _count_root(arguments, BinningRule(arguments.max_bins))
+    objective, mappers = splitter.objective, splitter.mappers
+    parts = (
+        splitter.find_candidates(objective.standardize(chunk, sums), by_category=not objective.needs_binary_splits)
+        for chunk in histograms
+    )
+    candidates = Candidates.concatenate([splitter.search.no_candidates, *(each for part in parts for each in part)])
+    gain = objective.in_target_units(candidates.splits.gain * objective.gain_scale(sums))
+    gain = candidates.scores.score if isinstance(objective, GainRatio) else gain
 
     rows: dict[str, dict[str, Any]] = {
-        c.column.name: {"feature": c.column.name, "gain": 0.0, "threshold": None, "split": ""} for c in search.codebooks
+        m.column.name: {"feature": m.column.name, "gain": 0.0, "threshold": None, "split": ""} for m in mappers
     }
-    for index in np.argsort(gains, kind="stable"):  # A feature's best split is written last.
-        found = split_of(candidates[index], question_of(candidates[index], search), gains[index], search)
-        rows[found.feature] |= {
-            "gain": float(found.gain),
-            "threshold": found.cuts[0] if found.cuts else None,
-            "split": f"{found.branches} branches" if found.branches > 2 else found.condition(0),
+    ascending = replace(candidates.splits, gain=gain)[np.argsort(gain, kind="stable")]
+    for split in decode_splits(ascending, mappers):  # A feature's best split is written last.
+        rows[split.feature] |= {
+            "gain": split.gain,
+            "threshold": split.cuts[0] if split.cuts else None,
+            "split": f"{split.branches} branches" if split.branches > 2 else split.condition(0),
         }
-        if found.log_p is not None:
-            rows[found.feature] |= {"statistic": found.statistic, "p_value": np.exp(found.log_p)}
+        if split.log_p is not None:
+            rows[split.feature] |= {"statistic": split.statistic, "p_value": np.exp(split.log_p)}
     ranking = Ranking(sorted(rows.values(), key=lambda row: -float(f"{row['gain']:.9e}")))
     ranking["threshold"] = pd.Series([rows[name]["threshold"] for name in ranking["feature"]], dtype=object)
     return ranking
@@ -104,56 +92,59 @@ def plot_entropy(
     where: str | None = None,
     *,
     weight: str | None = None,
-    categorical: Names = None,
+    categorical: ColumnNames = None,
     ordered: Mapping[str, Sequence[Value]] | None = None,
     max_bins: int = 10,
 ) -> Figure:
-    """One feature's entropy chart: a bar for each value, as wide as its share of the rows and as high as their entropy.
+    """Draw a bar for each value of a feature, as wide as its share of the rows and as high as their entropy.
 
     A number, date or time with more values than `max_bins` is shown in that many ranges of equal weight.
     """
     from sqltree.report.charts import plot_entropy_chart
 
-    settings = Settings(ALGORITHMS["chaid"], "classification", max_bins=max_bins)
-    request = ColumnRequest(target, [feature], None, categorical, ordered, weight)
-    root, (histogram,), search = _count_root(data, con, request, settings, where, scratch=True)
-    weights = search.weight(histogram.sums)
-    labels = [_label(search.codebooks[0], code) for code in histogram.code.tolist()]
-    before = float(entropy_impurity(root.sums)) / root.weight
-    return plot_entropy_chart(
-        feature, labels, weights / root.weight, entropy_impurity(histogram.sums) / weights, before
+    arguments = RankArguments(
+        data, target, con, where=where, task="classification", features=[feature], weight=weight, max_bins=max_bins
     )
+    arguments = replace(arguments, categorical=categorical, ordered=ordered)
+    check_options(arguments)
+    sums, (histogram,), splitter = _count_root(arguments, BinningRule(max_bins, equal_weight_bins=10))
+    entropy = splitter.objective
+    assert isinstance(entropy, Entropy)
+    weights = entropy.weight(histogram.sums)
+    labels = [_bin_label(splitter.mappers[0], code) for code in histogram.code.tolist()]
+    heights, before = entropy.row_loss(histogram.sums), entropy.row_loss(sums.T).item()
+    return plot_entropy_chart(feature, labels, weights / weights.sum(), heights, before)
 
 
-class _Root(NamedTuple):
-    bud: Bud
-    histograms: list[Histogram]
-    search: Search
-
-
-def _count_root(
-    data: object, con: object, request: ColumnRequest, settings: Settings, where: str | None, scratch: bool
-) -> _Root:
-    binning = Binning(settings.max_bins, settings.algorithm.equal_bins)
+def _count_root(arguments: RankArguments, binning: BinningRule) -> _Root:
+    options = with_algorithm_defaults(TreeOptions(criterion=arguments.criterion, min_leaf=0))
+    data, seed = arguments.data, arguments.seed
+    request = ColumnRequest(
+        arguments.target,
+        arguments.features,
+        arguments.exclude,
+        arguments.categorical,
+        arguments.ordered,
+        arguments.weight,
+    )
     with (
-        open_engine(data, con, scratch) as engine,
-        described(engine, data, request, settings.task, binning, settings.seed, where=where) as table,
+        open_engine(data, arguments.con, arguments.scratch is not False) as engine,
+        describe_data(engine, data, request, arguments.task, binning, seed, where=arguments.where) as description,
     ):
-        if not table.codebooks:
+        if not description.mappers:
             raise SQLTreeError("Every column that is left looks like an id. Name some in features to use them.")
-        regression = isinstance(table.outcome, Numbers)
-        criterion = settings.criterion_for("regression" if regression else "classification")
-        search = Search(settings, criterion, table.codebooks, unit=table.unit)
-        rows = deal(encode(table.examples, table.codebooks, table.outcome, table.sampled), None, settings.seed)
-        levels, root = Levels(rows.training, 1, criterion.powers), Bud(0, 0, 0.0, np.empty(0))
-        settle([root], levels.totals(), search)
-        return _Root(root, levels.survey(preparer([root], search)), search)
+        if description.classes:
+            options = replace(options, criterion=options.criterion or "entropy")
+        splitter = make_splitter(options, description, make_target(description, ClassOptions()))
+        rows, objective = assign_folds(encode(description), None, seed).training, splitter.objective
+        source = HistogramSource(rows, 1, objective.bin_aggregates, objective.node_aggregates)
+        return _Root(source.node_sums(), source.map_histograms(lambda chunk: chunk), splitter)
 
 
-def _label(codebook: Codebook, code: int) -> str:
+def _bin_label(mapper: BinMapper, code: int) -> str:
     if code == 0:
         return "missing"
-    if codebook.column.role is not Role.NUMERIC or not codebook.binned:
-        return show(codebook.value(code))
-    edges = [None, *codebook.levels, None]
+    if mapper.column.role is not Role.NUMERIC or not mapper.has_ranges:
+        return show(mapper.value(code))
+    edges = [None, *mapper.values.to_pylist(), None]
     return between("x", edges[code - 1], edges[code]).removeprefix("x ")

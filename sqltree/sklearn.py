@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self
+import inspect
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sqltree.arrays import Floats
 from sqltree.errors import SQLTreeError
 from sqltree.fitting import fit
+from sqltree.options import ClassOptions, Task, TreeOptions, describe_options
 from sqltree.sources import frames
 
 try:
@@ -26,39 +27,9 @@ except ImportError as error:
 __all__ = ["SQLTreeClassifier", "SQLTreeRegressor"]
 
 
-@dataclass(eq=False, repr=False)
-class _SQLTree(BaseEstimator):  # type: ignore[misc]
-    """The parameters are the options of `sqltree.fit`, with the same defaults."""
-
-    _: KW_ONLY
-    features: Sequence[str] | None = None
-    exclude: Sequence[str] | None = None
-    categorical: Sequence[str] | None = None
-    ordered: Mapping[str, Sequence[Any]] | None = None
-    algorithm: str = "cart"
-    criterion: str | None = None
-    max_depth: int | None = None
-    max_leaves: int | None = None
-    min_split: float | None = None
-    min_leaf: float | None = None
-    min_gain: float = 0.0
-    alpha_merge: float = 0.05
-    alpha_split: float = 0.05
-    prune: str | None = None
-    confidence: float = 0.25
-    subtree_raising: bool = True
-    validation: object = None
-    validate_by: str | None = None
-    prune_loss: str = "impurity"
-    select: str | None = None
-    missing: str | None = None
-    weight: str | None = None
-    smoothing: str | None = None
-    max_bins: int | str = "auto"
-    first_splits: Sequence[str] | None = None
-    scratch: bool | str = "auto"
-    seed: int = 0
-    progress: bool = True
+@dataclass(eq=False, repr=False, kw_only=True)
+class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
+    """What both estimators share. The parameters are the options of `sqltree.fit`."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,24 +43,22 @@ class _SQLTree(BaseEstimator):  # type: ignore[misc]
         importances = self.tree_.importances().set_index("feature")["importance"]
         return np.asarray(importances.reindex(self._names, fill_value=0.0), dtype=float)
 
-    def _fit(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None, task: Literal["classification", "regression"]
-    ) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None, task: Task) -> Self:
         rows = self._rows(X, reset=True)
         check_consistent_length(rows, y, sample_weight)
         options = self.get_params(deep=False)
-        target = _free_name(y.name, rows)
+        target = _unused_name(y.name, rows)
         rows[target] = y.to_numpy()
         if sample_weight is not None:
             if self.weight is not None:
                 raise SQLTreeError("Give either sample_weight or weight, not both.")
-            options["weight"] = _free_name("sample_weight", rows)
+            options["weight"] = _unused_name("sample_weight", rows)
             rows[options["weight"]] = column_or_1d(sample_weight, dtype=float)
         self.tree_ = fit(rows, target, task=task, **options)
         return self
 
     def _rows(self, X: Any, reset: bool = False) -> pd.DataFrame:
-        """X as a frame of our own, in which each column keeps its type. An array's columns are x0, x1 and so on."""
+        """Copy X to a frame in which each column keeps its type. An array's columns are named x0, x1 and so on."""
         if not reset:
             check_is_fitted(self)
         if isinstance(X, pd.DataFrame):
@@ -98,7 +67,7 @@ class _SQLTree(BaseEstimator):  # type: ignore[misc]
             X = rows = frames.to_arrow(X, {}).to_pandas(types_mapper=pd.ArrowDtype)
         else:
             # NumPy would make text of the numbers in a list that also holds text.
-            X = check_array(X, dtype=object if _mixes_in_text(X) else None, ensure_all_finite=False, estimator=self)
+            X = check_array(X, dtype=object if _is_list_with_text(X) else None, ensure_all_finite=False, estimator=self)
             rows = pd.DataFrame(X).infer_objects()
         validate_data(self, X, reset=reset, skip_check_array=True)
         return rows.set_axis(self._names, axis="columns")
@@ -109,19 +78,13 @@ class _SQLTree(BaseEstimator):  # type: ignore[misc]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SQLTreeClassifier(ClassifierMixin, _SQLTree):  # type: ignore[misc]
+class SQLTreeClassifier(ClassifierMixin, ClassOptions, _SQLTree):  # type: ignore[misc]
     """A classification tree that takes text columns and missing values as they are.
-
-    The parameters are the options of `sqltree.fit`, with the same defaults.
 
     Attributes:
         tree_: The fitted `sqltree.Tree`, to print, draw or export as SQL.
         classes_: The classes, sorted.
     """
-
-    class_weight: str | Mapping[Any, float] | None = None
-    costs: Mapping[tuple[Any, Any], float] | None = None
-    positive: Any = None
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow and prune the tree. `sample_weight` counts rows: a weight of 2 is the row written twice."""
@@ -147,8 +110,6 @@ class SQLTreeClassifier(ClassifierMixin, _SQLTree):  # type: ignore[misc]
 class SQLTreeRegressor(RegressorMixin, _SQLTree):  # type: ignore[misc]
     """A regression tree that takes text columns and missing values as they are.
 
-    The parameters are the options of `sqltree.fit`, with the same defaults.
-
     Attributes:
         tree_: The fitted `sqltree.Tree`, to print, draw or export as SQL.
     """
@@ -162,6 +123,10 @@ class SQLTreeRegressor(RegressorMixin, _SQLTree):  # type: ignore[misc]
         return np.asarray(self.tree_.predict(rows), dtype=float)
 
 
+for _estimator in (SQLTreeClassifier, SQLTreeRegressor):
+    _estimator.__doc__ = f"{inspect.getdoc(_estimator)}\n\n{describe_options(_estimator, 'Parameters')}"
+
+
 def _target(estimator: _SQLTree, y: ArrayLike | None, dtype: type | None) -> pd.Series[Any]:
     if y is None:
         raise SQLTreeError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
@@ -169,11 +134,11 @@ def _target(estimator: _SQLTree, y: ArrayLike | None, dtype: type | None) -> pd.
     return pd.Series(values, name=str(getattr(y, "name", None) or "y"))
 
 
-def _mixes_in_text(X: Any) -> bool:
+def _is_list_with_text(X: Any) -> bool:
     return isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U"
 
 
-def _free_name(name: str, rows: pd.DataFrame) -> str:
+def _unused_name(name: str, rows: pd.DataFrame) -> str:
     while name.lower() in rows.columns.str.lower():
         name += "_"
     return name

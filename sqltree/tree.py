@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from sqltree.model import saving
 from sqltree.model.columns import Names, Value
-from sqltree.model.fitted import Loss, Model
+from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
+from sqltree.options import Loss
 
 # Each method imports what it needs when called, so that reading a saved tree does not wait for DuckDB or Matplotlib.
 if TYPE_CHECKING:
@@ -276,7 +277,7 @@ class Tree:
             loss: `"impurity"` or `"error"`; by default the fit's `prune_loss`, for which the frame also has the
                 validation results.
         """
-        from sqltree.induction import resizing
+        from sqltree.pruning import resizing
 
         return resizing.path_frame(self.model, loss)
 
@@ -296,7 +297,7 @@ class Tree:
             nodes: Make leaves of the nodes with these ids.
             loss: As in `pruning_path`.
         """
-        from sqltree.induction import resizing
+        from sqltree.pruning import resizing
 
         return Tree(resizing.resize(self.model, alpha, n_leaves, nodes, loss))
 

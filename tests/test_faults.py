@@ -13,8 +13,8 @@ import pytest
 
 import sqltree
 from sqltree import SQLTreeError
-from sqltree.induction import splitting
-from sqltree.stats import histograms
+from sqltree.histograms import sparse
+from sqltree.induction.splitters.base import Splitter
 
 ROWS = "SELECT i % 17 AS x, 'k' || i % 5 AS k, (i % 17 > 8) <> (i % 5 = 0) AS y FROM range({}) t(i)"
 ENDLESS = "SELECT i % 7 AS x, MAX(HASH(i)) % 2 AS y FROM range(1_000_000_000_000) t(i) GROUP BY x"
@@ -96,12 +96,12 @@ def test_ctrl_c_before_any_statement_of_the_work_leaves_nothing(con):
     frame, statements = con.sql("FROM t").df(), []
     with before_each_statement(statements.append):
         sqltree.fit(frame, "y", con=con, max_depth=1, prune="none")
-    last_of_work = max(place for place, text in enumerate(statements) if "GROUP BY" in text)
+    last_of_work = max(index for index, text in enumerate(statements) if "GROUP BY" in text)
     for stop in range(last_of_work + 1):
-        places = iter(range(1000))
+        counter = iter(range(1000))
 
-        def interrupt(text, stop=stop, places=places):
-            if next(places) == stop:
+        def interrupt(text, stop=stop, counter=counter):
+            if next(counter) == stop:
                 raise KeyboardInterrupt
 
         with unharmed(con), before_each_statement(interrupt), pytest.raises(KeyboardInterrupt):
@@ -128,7 +128,7 @@ def test_ctrl_c_stops_a_long_statement_within_two_seconds(con, scratch):
 
 
 def test_ctrl_c_does_not_wait_for_the_planner_to_finish_its_batch(con, monkeypatch):
-    examined, search = [], splitting.find_candidates
+    examined, search = [], Splitter.find_candidates
 
     def slowly(*arguments):
         examined.append(time.sleep(0.2))
@@ -136,8 +136,8 @@ def test_ctrl_c_does_not_wait_for_the_planner_to_finish_its_batch(con, monkeypat
             signal.raise_signal(signal.SIGINT)  # It reaches this thread, and so wakes no other.
         return search(*arguments)
 
-    monkeypatch.setattr(splitting, "find_candidates", slowly)
-    monkeypatch.setattr(histograms, "CHUNK", 8)
+    monkeypatch.setattr(Splitter, "find_candidates", slowly)
+    monkeypatch.setattr(sparse, "CHUNK_SIZE", 8)
     with unharmed(con), pytest.raises(KeyboardInterrupt):
         sqltree.fit("t", "y", con=con)
     assert len(examined) < 10

@@ -16,9 +16,9 @@ from sqltree import SQLTreeError
 from sqltree.model import saving
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model, SizeScore, Validation
-from sqltree.model.nodes import Record, RunnerUp
-from sqltree.model.splits import Split
+from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.target import Target
+from tests.models import NodeSpec, model_of
 
 FIXTURES = Path(__file__).parent / "fixtures" / "version1"
 
@@ -39,10 +39,10 @@ def stump(kind=Kind.INTEGER, split=None, target=None):
     split = split or Split("x", cuts=(3,), shown=(3,))
     target = target or Target("y", Kind.TEXT, classes=("no", "yes"))
     size, branches = len(target.classes), split.branches
-    leaves = [Record(size, (1.0,) * size, stop="pure")] * branches
-    root = Record(size * branches, (float(branches),) * size, split=split, children=tuple(range(1, branches + 1)))
+    leaves = [NodeSpec(size, (1.0,) * size, stop="pure")] * branches
+    root = NodeSpec(size * branches, (float(branches),) * size, split=split, children=tuple(range(1, branches + 1)))
     columns = (Column("x", kind, Role.NUMERIC, 9, 0.25), Column("y", target.kind, Role.TARGET))
-    return Model(target, columns, (root, *leaves))
+    return model_of(target, columns, (root, *leaves))
 
 
 def reloaded(model):
@@ -57,37 +57,61 @@ def test_values_of_every_kind_come_back_as_cuts_groups_and_classes(kind):
         again = reloaded(model)
         assert again == model
         assert repr(again.target.classes) == repr(values)
-        assert repr(again.records[0].split) == repr(split)
+        assert repr(again.splits[0]) == repr(split)
 
 
 def test_every_field_comes_back():
     target = Target("a > 1", Kind.BOOLEAN, True, (False, True), 0, (1.0, 2.5), ((0.0, 1.0), (5.0, 0.0)))
     model = stump(split=Split("x", (3,), (4,), missing=0, gain=0.1, statistic=math.inf, log_p=-math.inf), target=target)
-    root = replace(model.records[0], sse=2.5, runners_up=(RunnerUp("z", "z <= 1", 0.05),))
     validation = Validation("10 folds", "log loss", (SizeScore(2, 0.1, 0.2, 0.01, -math.inf),))
     model = Model(
-        *(target, model.columns, (root, *model.records[1:]), frozenset({0}), "c45", "gain_ratio", "branch"),
-        *("shrinkage", 12.5, "error", 1, validation, ("A note.",)),
+        *(target, model.columns, model.tree, model.splits, ((RunnerUp("z", "z <= 1", 0.05),),), frozenset({0})),
+        *("c45", "gain_ratio", "branch", "shrinkage", 12.5, "error", 1, validation, ("A note.",)),
     )
     assert reloaded(model) == model
     json.loads(saving.dumps(model), parse_constant=lambda constant: pytest.fail(f"{constant} is not JSON"))
 
 
 def test_a_tree_far_deeper_than_the_recursion_limit_comes_back():
-    depth, records = 5000, []
+    depth, nodes = 5000, []
     for level in range(depth):
         split = Split("x", (level,), (level,))
-        records += [Record(depth - level + 1, (0.5,), 1.0, split, (2 * level + 1, 2 * level + 2)), Record(1, (0.5,))]
-    model = Model(Target("y", Kind.FLOAT), stump().columns, (*records, Record(1, (0.5,))))
+        nodes += [
+            NodeSpec(depth - level + 1, (0.5,), 1.0, split, (2 * level + 1, 2 * level + 2)),
+            NodeSpec(1, (0.5,)),
+        ]
+    model = model_of(Target("y", Kind.FLOAT), stump().columns, (*nodes, NodeSpec(1, (0.5,))))
     assert reloaded(model) == model
 
 
-@pytest.mark.parametrize("name", ["cart", "c45", "id3", "chaid", "regression"])
-def test_a_file_of_version_1_predicts_what_it_did_when_it_was_saved(name):
-    tree, rows = sqltree.load(FIXTURES / f"{name}.json"), FIXTURES / "rows.csv"
-    recorded = pd.read_csv(FIXTURES / f"{name}.csv")
+def assert_predicts_as_recorded(tree, name):
+    rows, recorded = FIXTURES / "rows.csv", pd.read_csv(FIXTURES / f"{name}.csv")
     found = tree.predict(rows).to_frame().join(tree.predict_proba(rows) if tree.classes else [])
     pd.testing.assert_frame_equal(found, recorded, check_dtype=False, check_column_type=False, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["cart", "c45", "id3", "chaid", "regression", "laplace"])
+def test_a_file_of_version_1_predicts_what_it_did_when_it_was_saved(name):
+    tree = sqltree.load(FIXTURES / f"{name}.json")
+    assert_predicts_as_recorded(tree, name)
+    assert reloaded(tree.model) == tree.model
+
+
+def test_a_file_of_version_1_keeps_its_pruned_branches():
+    tree = sqltree.load(FIXTURES / "cart.json")
+    unpruned = tree.prune(n_leaves=1000)
+    assert unpruned.n_leaves > tree.n_leaves
+    assert_predicts_as_recorded(unpruned, "cart_unpruned")
+
+
+def test_a_file_of_version_1_keeps_thresholds_of_many_types():
+    printed = sqltree.load(FIXTURES / "kinds.json").to_text(full=True)
+    assert printed.splitlines() == (FIXTURES / "kinds.txt").read_text("utf-8").splitlines()
+
+
+def test_the_saved_leaf_values_are_the_ones_that_are_scored():
+    tree = sqltree.Tree(saving.loads(edited(2, "trees.0.value.1", [0.125, 0.875])))
+    assert tree.predict_proba(pd.DataFrame({"x": [1, 9]}))["yes"].tolist() == [0.875, 0.5]
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45", "id3", "chaid"])
@@ -102,9 +126,19 @@ def test_a_fitted_tree_over_every_kind_of_column_comes_back(algorithm):
     assert reloaded(model) == model
 
 
-def edited(path, value):
+def stump_document(version):
+    document = json.loads(saving.dumps(stump()))
+    if version == 1:
+        split = document.pop("trees")[0]["splits"][0]
+        leaves = [{"n": 2, "values": [1, 1]} for _ in range(2)]
+        nodes = [{"n": 4, "values": [2, 2], "split": split, "children": [1, 2]}, *leaves]
+        document |= {"version": 1, "nodes": nodes, "pruned": []}
+    return document
+
+
+def edited(version, path, value):
     """A stump's file with one field changed, or removed if the value is `...`."""
-    document = holder = json.loads(saving.dumps(stump()))
+    document = holder = stump_document(version)
     *way, last = (int(key) if key.isdigit() else key for key in path.split("."))
     for key in way:
         holder = holder[key]
@@ -115,46 +149,76 @@ def edited(path, value):
     return json.dumps(document)
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(
     ("path", "value", "complaint"),
     [
         ("format", "other", "not a saved tree"),
-        ("version", 2, "version 2, which is newer"),
+        ("version", 3, "version 3, which is newer"),
         ("version", "1", "not a format version"),
-        ("nodes", ..., '"nodes" is missing'),
-        ("nodes", [], "nodes are missing"),
-        ("nodes.2", ..., "nodes are missing"),
-        ("nodes.1", 7, "7 is not an object"),
-        ("nodes.0.children", [0, 2], "node 1 is out of place"),
-        ("nodes.0.children", [1, 1], "node 2 is out of place"),
-        ("nodes.0.split", ..., "children do not fit"),
-        ("nodes.0.split.feature", "y", '"y" is not one of the features'),
-        ("nodes.0.split.cuts", ["0 OR 1=1"], "in \"cuts\", '0 OR 1=1' is not an integer"),
-        ("nodes.0.split.cuts", [True], "True is not an integer"),
-        ("nodes.0.split.shown", [], "shown cuts do not fit"),
-        ("nodes.0.split.missing", 5, "missing values does not exist"),
-        ("nodes.0.split.cut", [1], '"cut" is no field'),
-        ("nodes.0.split", {"feature": "x", "groups": [[1], [1, 2]]}, "a value is in two groups"),
-        ("nodes.0.split", {"feature": "x", "groups": [[1], []]}, "a group is empty"),
-        ("nodes.1.n", -1, "not a weight"),
-        ("nodes.1.n", math.nan, "bare NaN"),
-        ("nodes.1.n", 10**400, "not a weight"),
-        ("nodes.1.n", 3, "in node 0, the children's weights do not add up"),
-        ("nodes.1.values", [2, 1], "in node 1, the counts do not add up"),
-        ("nodes.1.values", [2], "values do not fit"),
-        ("target.classes", ["no", 1], "1 is not text"),
-        ("target.classes", ["no", "\ud800"], "is not text"),
+        ("SPLIT.feature", "y", '"y" is not one of the features'),
+        ("SPLIT.cuts", ["0 OR 1=1"], 'of "x" must be integer values: Expected `int`, got `str`'),
+        ("SPLIT.cuts", [True], "must be integer values: Expected `int`, got `bool`"),
+        ("SPLIT.shown", [], "shown cuts do not fit"),
+        ("SPLIT.missing", 5, "missing values does not exist"),
+        ("SPLIT.cut", [1], "unknown field `cut`"),
+        ("SPLIT", {"feature": "x", "groups": [[1], [1, 2]]}, "a value is in two groups"),
+        ("SPLIT", {"feature": "x", "groups": [[1], []]}, "a group is empty"),
+        ("WEIGHT", -1, "Expected `float` >= 0"),
+        ("WEIGHT", math.nan, "bare NaN"),
+        ("WEIGHT", 10**400, "out of range"),
+        ("WEIGHT", 3, "in node 0, the children's weights do not add up"),
+        ("COUNTS", [2, 1], "in node 1, the counts do not add up"),
+        ("COUNTS", [2], "statistics do not fit"),
+        ("PRUNED", [3], "pruned node does not exist"),
+        ("target.classes", ["no", 1], "classes must be text values"),
+        ("target.classes", ["no", "\ud800"], "classes must be text values"),
         ("target.classes", ["no", "no"], "listed twice"),
         ("target.positive", 2, "positive class does not exist"),
         ("target.costs", [[0, 1]], "costs do not fit"),
-        ("columns.0.kind", "text) --", "is not one of boolean"),
-        ("algorithm", "cart\nDROP TABLE t", "is not a word"),
-        ("pruned", [3], "pruned node does not exist"),
+        ("columns.0.kind", "text) --", r"Invalid enum value .*columns\[0\].kind"),
+        ("algorithm", "cart\nDROP TABLE t", r"matching regex .*\$.algorithm"),
+    ],
+    ids=lambda part: ascii(part)[:30],
+)
+def test_a_damaged_file_is_refused_with_the_cause(version, path, value, complaint):
+    fields = {
+        "SPLIT": ("nodes.0.split", "trees.0.splits.0"),
+        "WEIGHT": ("nodes.1.n", "trees.0.weight.1"),
+        "COUNTS": ("nodes.1.values", "trees.0.statistics.1"),
+        "PRUNED": ("pruned", "trees.0.pruned"),
+    }
+    for name, in_version in fields.items():
+        path = path.replace(name, in_version[version - 1])
+    with pytest.raises(SQLTreeError, match=complaint):
+        saving.loads(edited(version, path, value))
+
+
+@pytest.mark.parametrize(
+    ("version", "path", "value", "complaint"),
+    [
+        (1, "nodes", ..., "missing required field `nodes`"),
+        (1, "nodes", [], "nodes are missing"),
+        (1, "nodes.2", ..., "nodes are missing"),
+        (1, "nodes.1", 7, "Expected `object`, got `int`"),
+        (1, "nodes.0.children", [0, 2], "node 1 is out of place"),
+        (1, "nodes.0.children", [1, 1], "node 2 is out of place"),
+        (1, "nodes.0.split", ..., "children do not fit"),
+        (2, "trees", [], "0 trees instead of one"),
+        (2, "trees.0.parent", [], "nodes are missing"),
+        (2, "trees.0.weight.2", ..., "differ in length"),
+        (2, "trees.0.parent", [-1, 2, 1], "in node 1, the parent is not an earlier node"),
+        (2, "trees.0.parent", [-1, 0, -1], "in node 2, the parent is not an earlier node"),
+        (2, "trees.0.parent", [-1, 0, 1], "in node 0, the children do not fit"),
+        (2, "trees.0.split.0", 1, "in node 0, the split does not exist"),
+        (2, "trees.0.runners_up", [], "runners-up do not fit"),
+        (2, "trees.0.value", [[1], [1], [1]], "values do not fit"),
+        (2, "trees.0.value.1.0", "0) --", "Expected `float`, got `str`"),
     ],
 )
-def test_a_damaged_file_is_refused_with_the_cause(path, value, complaint):
+def test_nodes_that_do_not_form_a_tree_are_refused(version, path, value, complaint):
     with pytest.raises(SQLTreeError, match=complaint):
-        saving.loads(edited(path, value))
+        saving.loads(edited(version, path, value))
 
 
 @pytest.mark.parametrize("text", ["", "[]", saving.dumps(stump())[:200], "[" * 100_000, b"\x80\x04pickle"], ids=len)

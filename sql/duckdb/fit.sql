@@ -1,29 +1,36 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
+-- Look for an open transaction of the user's: only inside one do two statements get the same id.
 SELECT
   TXID_CURRENT();
 
+-- Look for an open transaction of the user's: only inside one do two statements get the same id.
 SELECT
   TXID_CURRENT();
 
+-- Read the settings that the fit may change, so that it can restore them.
 SELECT
   CURRENT_SETTING('lock_configuration'),
   CURRENT_SETTING('preserve_insertion_order'),
   CURRENT_SETTING('enable_progress_bar');
 
+-- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
 SELECT
   1
 FROM DUCKDB_VIEWS()
 WHERE
   LOWER(view_name) = LOWER('penguins');
 
+-- Get the names and types of the source's columns.
 SELECT
   *
 FROM "penguins" AS source
 LIMIT 0;
 
+-- Start a transaction, so that all queries see the source in one state.
 BEGIN;
 
+-- Count the rows, and those that have a target.
 SELECT
   COUNT(*) AS n,
   COUNT(y) AS labelled
@@ -31,8 +38,9 @@ FROM (
   SELECT
     CAST(source."species" AS TEXT) COLLATE "binary" AS y
   FROM "penguins" AS source
-) AS examples;
+) AS training;
 
+-- Count the NULLs of each feature, and find the range of each number.
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
@@ -47,12 +55,14 @@ FROM (
     source."flipper_length_mm" AS x1,
     source."body_mass_g" AS x2
   FROM "penguins" AS source
-) AS examples;
+) AS training;
 
+-- Read the settings that the fit may change, so that it can restore them.
 SELECT
   CURRENT_SETTING('lock_configuration'),
   CURRENT_SETTING('perfect_ht_threshold');
 
+-- Count the rows of each class.
 SELECT
   0 AS part,
   q.*
@@ -64,12 +74,13 @@ FROM (
     SELECT
       CAST(source."species" AS TEXT) COLLATE "binary" AS y
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 2002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -81,12 +92,13 @@ FROM (
     SELECT
       CAST(source."island" AS TEXT) COLLATE "binary" AS x0
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 1002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -98,7 +110,7 @@ FROM (
     SELECT
       source."flipper_length_mm" AS x1
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q
@@ -114,13 +126,14 @@ FROM (
     SELECT
       source."body_mass_g" AS x2
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q;
 
+-- Encode: store each row's class index, with its bin codes packed into `codes0`.
 CREATE TEMPORARY TABLE "sqltree_1" AS
-WITH sqltree_examples_0 AS (
+WITH sqltree_training_0 AS (
   SELECT
     CAST(source."island" AS TEXT) COLLATE "binary" AS x0,
     source."flipper_length_mm" AS x1,
@@ -143,7 +156,7 @@ WITH sqltree_examples_0 AS (
     ) | (
       CAST(COALESCE(LIST_POSITION(['Biscoe', 'Dream', 'Torgersen'], x0), 0) AS BIGINT) * 8192
     ) AS INT) AS codes0
-  FROM sqltree_examples_0 AS r
+  FROM sqltree_training_0 AS r
   LEFT JOIN (
     SELECT
       UNNEST(
@@ -159,8 +172,10 @@ SELECT
   *
 FROM sqltree_encoded_1 AS stored;
 
+-- End the transaction. From here on, only the working table is read.
 COMMIT;
 
+-- Count the classes at the root.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -176,6 +191,7 @@ GROUP BY
   1,
   2;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -191,11 +207,11 @@ WITH sqltree_root_0 AS (
 )
 SELECT
   slot,
-  CAST(places.base + (
+  CAST(fields.first_bin + (
     (
-      codes0 >> places.shift
-    ) & places.mask
-  ) AS UTINYINT) % 155 AS cell,
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS UTINYINT) % 155 AS bin,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN (
@@ -203,24 +219,26 @@ CROSS JOIN (
     UNNEST('[0, 0, 0]'::BIGINT[]) % 1 AS word,
     UNNEST('[13, 7, 0]'::BIGINT[]) AS shift,
     UNNEST('[3, 63, 127]'::BIGINT[]) AS mask,
-    UNNEST('[0, 4, 60]'::BIGINT[]) AS base
-) AS places
+    UNNEST('[0, 4, 60]'::BIGINT[]) AS first_bin
+) AS fields
 GROUP BY
   1,
   2;
 
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. A row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY TABLE "sqltree_2" AS
 WITH sqltree_root_0 AS (
   SELECT
     *,
     0 AS node
   FROM "sqltree_1"
-), sqltree_asked_1 AS (
+), sqltree_coded_1 AS (
   SELECT
     codes0,
     y,
-    splits.base,
-    splits.cut,
+    splits.first_key,
+    splits.threshold,
     (
       codes0 >> splits.shift
     ) & splits.mask AS code
@@ -228,42 +246,42 @@ WITH sqltree_root_0 AS (
   JOIN (
     SELECT
       UNNEST('[0]'::BIGINT[]) % 1 AS parent,
-      UNNEST('[0]'::BIGINT[]) AS word,
       UNNEST('[7]'::BIGINT[]) AS shift,
       UNNEST('[63]'::BIGINT[]) AS mask,
-      UNNEST('[31]'::BIGINT[]) AS cut,
-      UNNEST('[2]'::BIGINT[]) AS base
+      UNNEST('[31]'::BIGINT[]) AS threshold,
+      UNNEST('[2]'::BIGINT[]) AS first_key
   ) AS splits
     ON r.node = splits.parent
-), sqltree_gated_2 AS (
+), sqltree_keyed_2 AS (
   SELECT
     codes0,
     y,
-    base + CASE WHEN cut < 0 OR code = 0 THEN code WHEN code > cut THEN 2 ELSE 1 END AS gate
-  FROM sqltree_asked_1
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
 ), sqltree_routed_3 AS (
   SELECT
     codes0,
     y,
     1 * share AS w,
     routes.child AS node
-  FROM sqltree_gated_2 AS r
+  FROM sqltree_keyed_2 AS r
   JOIN (
     SELECT
-      UNNEST('[0, 3, 4, 2, 2]'::BIGINT[]) % 5 AS gate,
-      UNNEST('[0, 0, 1, 0, 1]'::INT[]) AS child,
-      UNNEST('[1.0, 1.0, 1.0, 0.6228070175438597, 0.37719298245614036]'::DOUBLE[]) AS share
+      UNNEST('[3, 4, 2, 2]'::BIGINT[]) % 5 AS route_key,
+      UNNEST('[0, 1, 0, 1]'::INT[]) AS child,
+      UNNEST('[1.0, 1.0, 0.6228070175438597, 0.37719298245614036]'::DOUBLE[]) AS share
   ) AS routes
-    ON r.gate = routes.gate
+    ON r.route_key = routes.route_key
 )
 SELECT
   *
 FROM sqltree_routed_3 AS stored;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(CAST(node AS INT) * 3 + y AS UTINYINT) % 6 AS slot,
-    w AS w,
+    w,
     codes0
   FROM "sqltree_2"
   WHERE
@@ -271,11 +289,11 @@ WITH sqltree_counted_0 AS (
 )
 SELECT
   slot,
-  CAST(places.base + (
+  CAST(fields.first_bin + (
     (
-      codes0 >> places.shift
-    ) & places.mask
-  ) AS UTINYINT) % 155 AS cell,
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS UTINYINT) % 155 AS bin,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN (
@@ -283,12 +301,14 @@ CROSS JOIN (
     UNNEST('[0, 0, 0]'::BIGINT[]) % 1 AS word,
     UNNEST('[13, 7, 0]'::BIGINT[]) AS shift,
     UNNEST('[3, 63, 127]'::BIGINT[]) AS mask,
-    UNNEST('[0, 4, 60]'::BIGINT[]) AS base
-) AS places
+    UNNEST('[0, 4, 60]'::BIGINT[]) AS first_bin
+) AS fields
 GROUP BY
   1,
   2;
 
+-- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";
 
+-- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_1";

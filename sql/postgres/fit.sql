@@ -1,9 +1,12 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
+-- Start a transaction, so that all queries see the source in one state.
 BEGIN;
 
+-- Keep one snapshot for the whole transaction.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 
+-- For this transaction, turn off JIT compilation and give aggregates enough memory.
 SELECT
   SET_CONFIG('jit', 'off', TRUE),
   SET_CONFIG('work_mem', GREATEST(CAST(setting AS INT), 65536) || 'kB', TRUE)
@@ -11,11 +14,13 @@ FROM pg_settings
 WHERE
   name = 'work_mem';
 
+-- Check that temporary tables are allowed, and that the transaction has a snapshot.
 SELECT
   HAS_DATABASE_PRIVILEGE(CURRENT_DATABASE(), 'TEMP')
   AND CURRENT_SETTING('transaction_read_only') = 'off' AS temp,
   CURRENT_SETTING('transaction_isolation') IN ('repeatable read', 'serializable') AS isolated;
 
+-- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
 SELECT
   nspname,
   relkind IN ('v', 'f')
@@ -25,11 +30,13 @@ JOIN pg_namespace
 WHERE
   pg_class.oid = TO_REGCLASS('"penguins"');
 
+-- Get the names and types of the source's columns.
 SELECT
   *
 FROM "penguins" AS source
 LIMIT 0;
 
+-- Count the rows, and those that have a target.
 SELECT
   COUNT(*) AS n,
   COUNT(y) AS labelled
@@ -37,8 +44,9 @@ FROM (
   SELECT
     CAST(source."species" AS TEXT) COLLATE "C" AS y
   FROM "penguins" AS source
-) AS examples;
+) AS training;
 
+-- Count the NULLs of each feature, and find the range of each number.
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
@@ -53,8 +61,9 @@ FROM (
     source."flipper_length_mm" AS x1,
     source."body_mass_g" AS x2
   FROM "penguins" AS source
-) AS examples;
+) AS training;
 
+-- Count the rows of each class.
 SELECT
   0 AS part,
   q.*
@@ -66,12 +75,13 @@ FROM (
     SELECT
       CAST(source."species" AS TEXT) COLLATE "C" AS y
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 2002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -83,12 +93,13 @@ FROM (
     SELECT
       CAST(source."island" AS TEXT) COLLATE "C" AS x0
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 1002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -100,7 +111,7 @@ FROM (
     SELECT
       source."flipper_length_mm" AS x1
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q
@@ -116,13 +127,14 @@ FROM (
     SELECT
       source."body_mass_g" AS x2
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q;
 
+-- Encode: store each row's class index, with its bin codes packed into `codes0`.
 CREATE TEMPORARY TABLE "sqltree_1" AS
-WITH sqltree_examples_0 AS (
+WITH sqltree_training_0 AS (
   SELECT
     CAST(source."island" AS TEXT) COLLATE "C" AS x0,
     source."flipper_length_mm" AS x1,
@@ -139,7 +151,7 @@ WITH sqltree_examples_0 AS (
     ) | (
       CAST(COALESCE(x0_codes.code, 0) AS BIGINT) * 8192
     ) AS INT) AS codes0
-  FROM sqltree_examples_0 AS r
+  FROM sqltree_training_0 AS r
   LEFT JOIN (VALUES
     ('Adelie', 1), ('Chinstrap', 2), ('Gentoo', 3)) AS y_codes(known, code)
     ON y = y_codes.known
@@ -174,8 +186,10 @@ SELECT
   *
 FROM sqltree_encoded_1 AS stored;
 
+-- Give the optimizer statistics on the temporary table.
 ANALYZE sqltree_1;
 
+-- Count the classes at the root.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -191,6 +205,7 @@ GROUP BY
   1,
   2;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -206,69 +221,72 @@ WITH sqltree_root_0 AS (
 )
 SELECT
   slot,
-  places.base + (
+  fields.first_bin + (
     (
-      codes0 >> places.shift
-    ) & places.mask
-  ) AS cell,
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS bin,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN (VALUES
-  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)) AS places(word, shift, mask, base)
+  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)) AS fields(word, shift, mask, first_bin)
 GROUP BY
   1,
   2;
 
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. A row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY TABLE "sqltree_2" AS
 WITH sqltree_root_0 AS (
   SELECT
     *,
     0 AS node
   FROM "sqltree_1"
-), sqltree_asked_1 AS (
+), sqltree_coded_1 AS (
   SELECT
     codes0,
     y,
-    splits.base,
-    splits.cut,
+    splits.first_key,
+    splits.threshold,
     (
       codes0 >> splits.shift
     ) & splits.mask AS code
   FROM sqltree_root_0 AS r
   JOIN (VALUES
-    (0, 0, 7, 63, 31, 2)) AS splits(parent, word, shift, mask, cut, base)
+    (0, 7, 63, 31, 2)) AS splits(parent, shift, mask, threshold, first_key)
     ON r.node = splits.parent
-), sqltree_gated_2 AS (
+), sqltree_keyed_2 AS (
   SELECT
     codes0,
     y,
-    base + CASE WHEN cut < 0 OR code = 0 THEN code WHEN code > cut THEN 2 ELSE 1 END AS gate
-  FROM sqltree_asked_1
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
 ), sqltree_routed_3 AS (
   SELECT
     codes0,
     y,
     1 * share AS w,
     routes.child AS node
-  FROM sqltree_gated_2 AS r
+  FROM sqltree_keyed_2 AS r
   JOIN (VALUES
-    (0, 0, CAST('1.0' AS DOUBLE PRECISION)),
     (3, 0, CAST('1.0' AS DOUBLE PRECISION)),
     (4, 1, CAST('1.0' AS DOUBLE PRECISION)),
     (2, 0, CAST('0.6228070175438597' AS DOUBLE PRECISION)),
-    (2, 1, CAST('0.37719298245614036' AS DOUBLE PRECISION))) AS routes(gate, child, share)
-    ON r.gate = routes.gate
+    (2, 1, CAST('0.37719298245614036' AS DOUBLE PRECISION))) AS routes(route_key, child, share)
+    ON r.route_key = routes.route_key
 )
 SELECT
   *
 FROM sqltree_routed_3 AS stored;
 
+-- Give the optimizer statistics on the temporary table.
 ANALYZE sqltree_2;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(node AS INT) * 3 + y AS slot,
-    w AS w,
+    w,
     codes0
   FROM "sqltree_2"
   WHERE
@@ -276,25 +294,30 @@ WITH sqltree_counted_0 AS (
 )
 SELECT
   slot,
-  places.base + (
+  fields.first_bin + (
     (
-      codes0 >> places.shift
-    ) & places.mask
-  ) AS cell,
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS bin,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN (VALUES
-  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)) AS places(word, shift, mask, base)
+  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)) AS fields(word, shift, mask, first_bin)
 GROUP BY
   1,
   2;
 
+-- Free the disk space of a temporary table now, instead of at the end of the transaction.
 TRUNCATE sqltree_2;
 
+-- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";
 
+-- Free the disk space of a temporary table now, instead of at the end of the transaction.
 TRUNCATE sqltree_1;
 
+-- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_1";
 
+-- End the transaction, which also undoes the settings.
 ROLLBACK;

@@ -11,6 +11,7 @@
 --    5     ├─ island = Biscoe *                 122  35.6%      0%         0%    100%  Gentoo
 --    6     └─ island in {Dream, Torgersen} *    7.4   2.1%   32.2%      67.8%      0%  Chinstrap
 
+-- Score every row of the table.
 SELECT
   *,
   COALESCE(

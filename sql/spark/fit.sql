@@ -1,24 +1,29 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
+-- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
 SELECT
   *
 FROM `penguins`;
 
+-- Get the names and types of the source's columns.
 SELECT
   *
 FROM `penguins` AS source
 LIMIT 0;
 
+-- Get the names and types of the source's columns.
 SELECT
   *
-FROM `penguins` AS watched
+FROM `penguins` AS source
 LIMIT 0;
 
+-- Take a checksum of the source. It must be the same before and after the source is read.
 SELECT
   COUNT(*),
   SUM(HASH(`species`, `island`, `flipper_length_mm`, `body_mass_g`))
-FROM `penguins` AS watched;
+FROM `penguins` AS source;
 
+-- Count the rows, and those that have a target.
 SELECT
   COUNT(*) AS n,
   COUNT(y) AS labelled
@@ -26,8 +31,9 @@ FROM (
   SELECT
     CAST(source.`species` AS STRING) COLLATE UTF8_BINARY AS y
   FROM `penguins` AS source
-) AS examples;
+) AS training;
 
+-- Count the NULLs of each feature, and find the range of each number.
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
@@ -42,8 +48,9 @@ FROM (
     source.`flipper_length_mm` AS x1,
     source.`body_mass_g` AS x2
   FROM `penguins` AS source
-) AS examples;
+) AS training;
 
+-- Count the rows of each class.
 SELECT
   0 AS part,
   q.*
@@ -55,12 +62,13 @@ FROM (
     SELECT
       CAST(source.`species` AS STRING) COLLATE UTF8_BINARY AS y
     FROM `penguins` AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 2002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -72,12 +80,13 @@ FROM (
     SELECT
       CAST(source.`island` AS STRING) COLLATE UTF8_BINARY AS x0
     FROM `penguins` AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 1002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -89,7 +98,7 @@ FROM (
     SELECT
       source.`flipper_length_mm` AS x1
     FROM `penguins` AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q
@@ -105,12 +114,13 @@ FROM (
     SELECT
       source.`body_mass_g` AS x2
     FROM `penguins` AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q;
 
-CREATE TEMPORARY VIEW sqltree_2 AS WITH sqltree_examples_0 AS (
+-- Encode: store each row's class index, with its bin codes packed into `codes0`.
+CREATE TEMPORARY VIEW sqltree_2 AS WITH sqltree_training_0 AS (
   SELECT
     CAST(source.`island` AS STRING) COLLATE UTF8_BINARY AS x0,
     source.`flipper_length_mm` AS x1,
@@ -135,7 +145,7 @@ CREATE TEMPORARY VIEW sqltree_2 AS WITH sqltree_examples_0 AS (
     ) | (
       CAST(COALESCE(ARRAY_POSITION(ARRAY('Biscoe', 'Dream', 'Torgersen'), x0), 0) AS BIGINT) * 8192
     ) AS INT) AS codes0
-  FROM sqltree_examples_0 AS r
+  FROM sqltree_training_0 AS r
   LEFT JOIN VALUES
     (2700, 1), (2850, 2), (2900, 3), (2925, 4), (2975, 5), (3000, 6), (3050, 7), (3075, 8),
     (3100, 9), (3150, 10), (3175, 11), (3200, 12), (3250, 13), (3275, 14), (3300, 15), (3325, 16),
@@ -155,11 +165,13 @@ SELECT
   *
 FROM sqltree_encoded_1 AS stored;
 
+-- Take a checksum of the source. It must be the same before and after the source is read.
 SELECT
   COUNT(*),
   SUM(HASH(`species`, `island`, `flipper_length_mm`, `body_mass_g`))
-FROM `penguins` AS watched;
+FROM `penguins` AS source;
 
+-- Count the classes at the root.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -175,6 +187,7 @@ GROUP BY
   1,
   2;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -190,64 +203,66 @@ WITH sqltree_root_0 AS (
 )
 SELECT
   slot,
-  places.base + (
+  fields.first_bin + (
     (
-      SHIFTRIGHT(codes0, places.shift)
-    ) & places.mask
-  ) AS cell,
+      SHIFTRIGHT(codes0, fields.shift)
+    ) & fields.mask
+  ) AS bin,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN VALUES
-  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60) AS places(word, shift, mask, base)
+  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60) AS fields(word, shift, mask, first_bin)
 GROUP BY
   1,
   2;
 
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. A row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY VIEW sqltree_3 AS WITH sqltree_root_0 AS (
   SELECT
     *,
     0 AS node
   FROM `sqltree_2`
-), sqltree_asked_1 AS (
+), sqltree_coded_1 AS (
   SELECT
     codes0,
     y,
-    splits.base,
-    splits.cut,
+    splits.first_key,
+    splits.threshold,
     (
       SHIFTRIGHT(codes0, splits.shift)
     ) & splits.mask AS code
   FROM sqltree_root_0 AS r
   JOIN VALUES
-    (0, 0, 7, 63, 31, 2) AS splits(parent, word, shift, mask, cut, base)
+    (0, 7, 63, 31, 2) AS splits(parent, shift, mask, threshold, first_key)
     ON r.node = splits.parent
-), sqltree_gated_2 AS (
+), sqltree_keyed_2 AS (
   SELECT
     codes0,
     y,
-    base + CASE WHEN cut < 0 OR code = 0 THEN code WHEN code > cut THEN 2 ELSE 1 END AS gate
-  FROM sqltree_asked_1
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
 ), sqltree_routed_3 AS (
   SELECT
     codes0,
     y,
     1 * share AS w,
     routes.child AS node
-  FROM sqltree_gated_2 AS r
+  FROM sqltree_keyed_2 AS r
   JOIN VALUES
-    (0, 0, 1.0e0), (3, 0, 1.0e0),
-    (4, 1, 1.0e0), (2, 0, 0.6228070175438597e0),
-    (2, 1, 0.37719298245614036e0) AS routes(gate, child, share)
-    ON r.gate = routes.gate
+    (3, 0, 1.0e0), (4, 1, 1.0e0),
+    (2, 0, 0.6228070175438597e0), (2, 1, 0.37719298245614036e0) AS routes(route_key, child, share)
+    ON r.route_key = routes.route_key
 )
 SELECT
   *
 FROM sqltree_routed_3 AS stored;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(node AS INT) * 3 + y AS slot,
-    w AS w,
+    w,
     codes0
   FROM `sqltree_3`
   WHERE
@@ -255,15 +270,15 @@ WITH sqltree_counted_0 AS (
 )
 SELECT
   slot,
-  places.base + (
+  fields.first_bin + (
     (
-      SHIFTRIGHT(codes0, places.shift)
-    ) & places.mask
-  ) AS cell,
+      SHIFTRIGHT(codes0, fields.shift)
+    ) & fields.mask
+  ) AS bin,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN VALUES
-  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60) AS places(word, shift, mask, base)
+  (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60) AS fields(word, shift, mask, first_bin)
 GROUP BY
   1,
   2;

@@ -1,17 +1,20 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
+-- Look for a half-read result, which would keep temporary tables from being dropped.
 SELECT
   1
 FROM sqlite_stmt
 WHERE
   busy;
 
+-- Check that the connection may create temporary tables.
 SELECT
   1
 FROM pragma_query_only
 WHERE
   query_only;
 
+-- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
 SELECT
   1
 FROM (
@@ -26,29 +29,34 @@ FROM (
 WHERE
   type = 'view' AND LOWER(name) = LOWER('penguins');
 
+-- Get the names and types of the source's columns.
 SELECT
   *
 FROM "penguins" AS source
 LIMIT 0;
 
+-- Get the declared type of each column.
 SELECT
   name,
   type
 FROM PRAGMA_TABLE_XINFO('penguins');
 
+-- Find out which kinds of value each column really holds.
 SELECT
-  GROUP_CONCAT(DISTINCT TYPEOF(surveyed."species")),
-  GROUP_CONCAT(DISTINCT TYPEOF(surveyed."island")),
-  GROUP_CONCAT(DISTINCT TYPEOF(surveyed."flipper_length_mm")),
-  GROUP_CONCAT(DISTINCT TYPEOF(surveyed."body_mass_g"))
+  GROUP_CONCAT(DISTINCT TYPEOF(source."species")),
+  GROUP_CONCAT(DISTINCT TYPEOF(source."island")),
+  GROUP_CONCAT(DISTINCT TYPEOF(source."flipper_length_mm")),
+  GROUP_CONCAT(DISTINCT TYPEOF(source."body_mass_g"))
 FROM (
   SELECT
     *
   FROM "penguins" AS source
-) AS surveyed;
+) AS source;
 
+-- Start a transaction, so that all queries see the source in one state.
 SAVEPOINT sqltree_1;
 
+-- Count the rows, and those that have a target.
 SELECT
   COUNT(*) AS n,
   COUNT(y) AS labelled
@@ -56,8 +64,9 @@ FROM (
   SELECT
     CAST(source."species" AS TEXT) COLLATE BINARY AS y
   FROM "penguins" AS source
-) AS examples;
+) AS training;
 
+-- Count the NULLs of each feature, and find the range of each number.
 SELECT
   COUNT(x0) AS x0,
   COUNT(x1) AS x1,
@@ -72,8 +81,9 @@ FROM (
     source."flipper_length_mm" AS x1,
     source."body_mass_g" AS x2
   FROM "penguins" AS source
-) AS examples;
+) AS training;
 
+-- Count the rows of each class.
 SELECT
   0 AS part,
   q.*
@@ -85,12 +95,13 @@ FROM (
     SELECT
       CAST(source."species" AS TEXT) COLLATE BINARY AS y
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 2002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -102,12 +113,13 @@ FROM (
     SELECT
       CAST(source."island" AS TEXT) COLLATE BINARY AS x0
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
   LIMIT 1002
 ) AS q;
 
+-- Count the distinct values of the features of one type. They become the bins.
 SELECT
   0 AS part,
   q.*
@@ -119,7 +131,7 @@ FROM (
     SELECT
       source."flipper_length_mm" AS x1
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q
@@ -135,13 +147,14 @@ FROM (
     SELECT
       source."body_mass_g" AS x2
     FROM "penguins" AS source
-  ) AS examples
+  ) AS training
   GROUP BY
     1
 ) AS q;
 
+-- Encode: store each row's class index, with its bin codes packed into `codes0`.
 CREATE TEMPORARY TABLE "sqltree_2" AS
-WITH sqltree_examples_0 AS (
+WITH sqltree_training_0 AS (
   SELECT
     CAST(source."island" AS TEXT) COLLATE BINARY AS x0,
     source."flipper_length_mm" AS x1,
@@ -158,7 +171,7 @@ WITH sqltree_examples_0 AS (
     ) | (
       CAST(COALESCE(x0_codes.code, 0) AS INTEGER) * 8192
     ) AS INTEGER) AS codes0
-  FROM sqltree_examples_0 AS r
+  FROM sqltree_training_0 AS r
   LEFT JOIN (
     SELECT
       CAST(column1 AS TEXT) AS known,
@@ -225,8 +238,10 @@ SELECT
   *
 FROM sqltree_encoded_1 AS stored;
 
+-- End the transaction. From here on, only the working table is read.
 RELEASE sqltree_1;
 
+-- Count the classes at the root.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -242,6 +257,7 @@ GROUP BY
   1,
   2;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -257,11 +273,11 @@ WITH sqltree_root_0 AS (
 )
 SELECT
   slot,
-  places.base + (
+  fields.first_bin + (
     (
-      codes0 >> places.shift
-    ) & places.mask
-  ) AS cell,
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS bin,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN (
@@ -269,29 +285,31 @@ CROSS JOIN (
     CAST(column1 AS INTEGER) AS word,
     CAST(column2 AS INTEGER) AS shift,
     CAST(column3 AS INTEGER) AS mask,
-    CAST(column4 AS INTEGER) AS base
+    CAST(column4 AS INTEGER) AS first_bin
   FROM (
     VALUES
       (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)
   )
   LIMIT 3
-) AS places
+) AS fields
 GROUP BY
   1,
   2;
 
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. A row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY TABLE "sqltree_3" AS
 WITH sqltree_root_0 AS (
   SELECT
     *,
     0 AS node
   FROM "sqltree_2"
-), sqltree_asked_1 AS (
+), sqltree_coded_1 AS (
   SELECT
     codes0,
     y,
-    splits.base,
-    splits.cut,
+    splits.first_key,
+    splits.threshold,
     (
       codes0 >> splits.shift
     ) & splits.mask AS code
@@ -299,54 +317,53 @@ WITH sqltree_root_0 AS (
   CROSS JOIN (
     SELECT
       CAST(column1 AS INTEGER) AS parent,
-      CAST(column2 AS INTEGER) AS word,
-      CAST(column3 AS INTEGER) AS shift,
-      CAST(column4 AS INTEGER) AS mask,
-      CAST(column5 AS INTEGER) AS cut,
-      CAST(column6 AS INTEGER) AS base
+      CAST(column2 AS INTEGER) AS shift,
+      CAST(column3 AS INTEGER) AS mask,
+      CAST(column4 AS INTEGER) AS threshold,
+      CAST(column5 AS INTEGER) AS first_key
     FROM (
       VALUES
-        (0, 0, 7, 63, 31, 2)
+        (0, 7, 63, 31, 2)
     )
     LIMIT 1
   ) AS splits
     ON r.node = splits.parent
-), sqltree_gated_2 AS (
+), sqltree_keyed_2 AS (
   SELECT
     codes0,
     y,
-    base + CASE WHEN cut < 0 OR code = 0 THEN code WHEN code > cut THEN 2 ELSE 1 END AS gate
-  FROM sqltree_asked_1
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
 ), sqltree_routed_3 AS (
   SELECT
     codes0,
     y,
     1 * share AS w,
     routes.child AS node
-  FROM sqltree_gated_2 AS r
+  FROM sqltree_keyed_2 AS r
   CROSS JOIN (
     SELECT
-      CAST(column1 AS INTEGER) AS gate,
+      CAST(column1 AS INTEGER) AS route_key,
       CAST(column2 AS INTEGER) AS child,
       CAST(column3 AS REAL) AS share
     FROM (
       VALUES
-        (0, 0, 1.0), (3, 0, 1.0),
-        (4, 1, 1.0), (2, 0, 6.22807017543859698e-01),
-        (2, 1, 3.77192982456140358e-01)
+        (3, 0, 1.0), (4, 1, 1.0),
+        (2, 0, 6.22807017543859698e-01), (2, 1, 3.77192982456140358e-01)
     )
-    LIMIT 5
+    LIMIT 4
   ) AS routes
-    ON r.gate = routes.gate
+    ON r.route_key = routes.route_key
 )
 SELECT
   *
 FROM sqltree_routed_3 AS stored;
 
+-- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(node AS INTEGER) * 3 + y AS slot,
-    w AS w,
+    w,
     codes0
   FROM "sqltree_3"
   WHERE
@@ -354,11 +371,11 @@ WITH sqltree_counted_0 AS (
 )
 SELECT
   slot,
-  places.base + (
+  fields.first_bin + (
     (
-      codes0 >> places.shift
-    ) & places.mask
-  ) AS cell,
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS bin,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN (
@@ -366,17 +383,19 @@ CROSS JOIN (
     CAST(column1 AS INTEGER) AS word,
     CAST(column2 AS INTEGER) AS shift,
     CAST(column3 AS INTEGER) AS mask,
-    CAST(column4 AS INTEGER) AS base
+    CAST(column4 AS INTEGER) AS first_bin
   FROM (
     VALUES
       (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)
   )
   LIMIT 3
-) AS places
+) AS fields
 GROUP BY
   1,
   2;
 
+-- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_3";
 
+-- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";

@@ -104,7 +104,9 @@ def _sums_by_leaf(compiler: Compiler, sums: pa.Table, periods: list[Any], labels
         classification, `y_sum` is the weight of the class that the leaf's rate refers to.
     """
     model, tree_index = compiler.model, compiler.tree_index
-    rate_classes = [model.target.classes[index] if model.target.classes else None for index in _subjects(model)]
+    rate_classes = [
+        model.target.classes[index] if model.target.classes else None for index in _rate_class_indexes(model)
+    ]
     paths = {text: decode_path(text, model, tree_index) for text in sums["decision_path"].unique().to_pylist()}
     statistics = np.nan_to_num(np.column_stack([to_floats(column) for column in sums.columns[3:]]))
     leaf_sums: dict[Any, Floats] = defaultdict(lambda: np.zeros((2, len(model.leaves), 4)))
@@ -118,7 +120,7 @@ def _sums_by_leaf(compiler: Compiler, sums: pa.Table, periods: list[Any], labels
     return leaf_sums
 
 
-def _subjects(model: Model) -> list[int]:
+def _rate_class_indexes(model: Model) -> list[int]:
     """For each leaf, the index of the class that its rate refers to: the positive class, else the leaf's prediction."""
     target = model.target
     if target.classes and target.positive is None:
@@ -147,29 +149,30 @@ def _compare_with_training(model: Model, whole: Floats, fractional: Floats, labe
 
     with np.errstate(invalid="ignore", divide="ignore"):  # An empty leaf gives NaN.
         training_share = intervals.Rate(sizes, np.array(model.root.n))
-        columns |= _side_by_side("share", training_share, share(whole), share(fractional))
+        columns |= _comparison_columns("share", training_share, share(whole), share(fractional))
         if labelled:
-            columns |= _outcomes(model, sizes, whole, fractional)
+            columns |= _outcome_columns(model, sizes, whole, fractional)
     columns["moved"] = np.any([flags for name, flags in columns.items() if name.endswith("_moved")], axis=0)
     return pd.DataFrame({name: np.broadcast_to(values, whole.shape[:2]).ravel() for name, values in columns.items()})
 
 
-def _outcomes(model: Model, sizes: Floats, whole: Floats, shared: Floats) -> dict[str, Any]:
-    records = [model.records[leaf.id] for leaf in model.leaves]
-    own = np.array([record.values[place] for record, place in zip(records, _subjects(model), strict=True)])
+def _outcome_columns(model: Model, sizes: Floats, whole: Floats, fractional: Floats) -> dict[str, Any]:
+    """The columns that compare each leaf's rate or mean with training."""
+    statistics = model.tree.statistics[[leaf.id for leaf in model.leaves]]
+    own = statistics[np.arange(len(statistics)), _rate_class_indexes(model)]
     if model.target.classes:
-        rates = (intervals.Rate(sums[..., 2], sums[..., 1]) for sums in (whole, shared))
-        return _side_by_side("rate", intervals.Rate(own, sizes), *rates)
+        rates = (intervals.Rate(sums[..., 2], sums[..., 1]) for sums in (whole, fractional))
+        return _comparison_columns("rate", intervals.Rate(own, sizes), *rates)
 
     def mean(sums: Floats) -> intervals.Mean:
         _, n, total, squares = np.moveaxis(sums, -1, 0)
         return intervals.Mean(model.root.estimate[0] + total / n, n, np.maximum(squares - total * total / n, 0))
 
-    trained = intervals.Mean(np.where(sizes > 0, own, np.nan), sizes, np.array([record.sse for record in records]))
-    return _side_by_side("mean", trained, mean(whole), mean(shared))
+    trained = intervals.Mean(np.where(sizes > 0, own, np.nan), sizes, statistics[:, 1])
+    return _comparison_columns("mean", trained, mean(whole), mean(fractional))
 
 
-def _side_by_side(
+def _comparison_columns(
     name: str, training: intervals.Statistic, whole: intervals.Statistic, fractional: intervals.Statistic
 ) -> dict[str, Any]:
     """The five columns for one statistic: its training value, its new value and interval, and whether it moved."""

@@ -48,6 +48,7 @@ def top(
     """
     if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
         raise SQLTreeError(f"k must be a whole number of rows, at least 1, not {k!r}.")
+    k = int(k)
     class_index = _ranking_class_index(model, positive)
     with open_scoring(model, data, con) as (rows, compiler):
         groups = listed(per)

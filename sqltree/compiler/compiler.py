@@ -6,17 +6,17 @@ from functools import cached_property
 import numpy as np
 from sqlglot import exp
 
-from sqltree.arrays import Floats, Mask
+from sqltree.arrays import TIE, Floats, Mask
 from sqltree.compiler.decision_path import encode_fractional_path
 from sqltree.compiler.plain_case import PlainCaseBuilder
 from sqltree.compiler.predicates import PredicateBuilder
 from sqltree.compiler.tree_index import BinarySplit, TreeIndex
 from sqltree.compiler.weighted_sum import WeightColumnSumBuilder, WeightedSumBuilder
 from sqltree.dialects import Dialect
-from sqltree.errors import SQLTreeError, suggestion
-from sqltree.model.columns import Kind, Value, show
+from sqltree.errors import SQLTreeError
+from sqltree.model.columns import Kind, Value
 from sqltree.model.fitted import Model
-from sqltree.model.target import TIE
+from sqltree.model.target import find_class
 from sqltree.syntax import alias, select, sql
 
 SOURCE_ALIAS = "source"
@@ -207,7 +207,7 @@ class Compiler:
         if len(self.model.target.classes) != 2:
             return None
         # The second class's margin over the first is linear in its probability. The threshold is where it crosses 0.
-        margin_at_0, margin_at_1 = self.model.target.merits(np.eye(2)) @ [-1, 1 - TIE]
+        margin_at_0, margin_at_1 = self.model.target.utilities(np.eye(2)) @ [-1, 1 - TIE]
         if not margin_at_0 <= 0 < margin_at_1:
             return None
         return float(f"{margin_at_0 / (margin_at_0 - margin_at_1):.12g}")
@@ -224,7 +224,7 @@ class Compiler:
         Comparing the sums in pairs would repeat each of them many times. Instead each is scaled to an integer that has
         the class's position as its remainder. Later classes get a slightly smaller scale, so that the first wins a tie.
         """
-        utilities = self.model.target.merits(self._leaf_estimates)  # (n_leaves, n_classes)
+        utilities = self.model.target.utilities(self._leaf_estimates)  # (n_leaves, n_classes)
         n_classes = utilities.shape[1]
         # A double holds integers up to 1e15 exactly, and keys up to 4e18 fit in a BIGINT.
         base_scale = min(1e15, 4e18 / n_classes) / utilities.max()
@@ -255,9 +255,4 @@ def class_index_of(model: Model, label: object, option: str) -> int:
         raise SQLTreeError(f"{option} needs classes, but this is a regression tree.")
     if label is True and target.kind is not Kind.BOOLEAN and target.positive is not None:
         return target.positive
-    if label in target.classes:
-        return target.classes.index(label)
-    names = [show(known) for known in target.classes]
-    hint = suggestion(label, names) if isinstance(label, str) and target.kind is Kind.TEXT else ""
-    choices = ", ".join(map(repr, target.classes[:10])) + (", ..." if len(names) > 10 else "")
-    raise SQLTreeError(f"{option} must be one of the classes ({choices}), not {label!r}.{hint}")
+    return find_class(label, target.classes, option)

@@ -56,7 +56,6 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
 class SparkEngine(Engine):
     dialect = dialect_named("spark")
     errors = (PySparkException, Py4JError)
-    counts_apart = False
     max_depth_without_scratch = 16  # Beyond it, the time for a level doubles every level or two.
 
     def __init__(self, spark: SparkSession, scratch: bool) -> None:
@@ -210,6 +209,9 @@ class SparkEngine(Engine):
             rows._jdf.queryExecution().logical().rdd().unpersist(False)
 
     # Building blocks of the training queries
+
+    def groups_features_apart(self, n_rows: int) -> bool:
+        return False  # Each term of a UNION ALL would be a stage of its own.
 
     def constant_table(self, table: pa.Table) -> exp.Expr:
         """Write a small table as a VALUES list, and register a larger one as a temporary view."""

@@ -1,1 +1,1 @@
-"""The planner: criteria, split search, growth, pruning and validation. It writes no SQL."""
+"""Growing trees from histograms, in NumPy: the objectives, the splitters and the growth loop."""

@@ -4,53 +4,53 @@ from dataclasses import replace
 
 import numpy as np
 
-from sqltree.arrays import TINY, Floats
-from sqltree.induction.criteria import gini, gini_impurity, shares, squared_error
-from sqltree.induction.search import Search
-from sqltree.stats.histograms import Histogram
-
-NEARLY_ALL = 0.95
-LEAST_WEIGHT = 30
-RANGES = 32
+from sqltree.arrays import Floats, Mask, share_of
+from sqltree.histograms.sparse import Histograms
+from sqltree.induction.objectives import default_objective
+from sqltree.induction.objectives.base import Objective
+from sqltree.ragged import RaggedIndex
 
 
-class LeakWatch:
-    """Looks at the root's histograms as they pass. `found` has each suspect with the share that it explains."""
+class LeakDetector:
+    """Looks at the histograms of tree 0's root, by Gini impurity or squared error whatever the fit's own objective.
 
-    def __init__(self, search: Search) -> None:
-        self._search = search
-        self.found: dict[str, float] = {}
-
-    def __call__(self, root: Histogram) -> None:
-        for feature, share in zip(root.feature, _explained_shares(root, self._search), strict=True):
-            if share >= NEARLY_ALL:
-                self.found[self._search.codebooks[feature].column.name] = share
-
-
-def _explained_shares(root: Histogram, search: Search) -> Floats:
-    """For each feature, the share of the root's impurity that its categories, its ranges or its best cut remove.
-
-    The share is adjusted for the number of cells, as R2 is. A numeric target must have a variance of 1.
+    Attributes:
+        suspects: Each feature that explains at least 95% of the target, by index, with the share that it explains.
     """
-    weight, totals = search.weight(root.totals), root.totals
-    separation = squared_error if search.regression else gini
-    profile = totals / weight if search.regression else shares(totals)
-    impurity = np.maximum(weight if search.regression else gini_impurity(totals), TINY)
 
-    left = root.running()
-    cuts = separation(left, root.spread(profile)) + separation(root.spread(totals) - left, root.spread(profile))
-    cuts[root.starts + root.lengths - 1] = 0
-    best_cut = np.maximum.reduceat(cuts, root.starts) / impurity
+    def __init__(self, objective: Objective, is_categorical: Mask) -> None:
+        target = replace(objective.target, class_weight=None, costs=None)
+        self._objective = default_objective(target)(target, objective.class_totals, objective.target_range)
+        self._is_categorical = is_categorical
+        self.suspects: dict[int, float] = {}
 
-    tier = np.ceil(RANGES * search.weight(left) / root.spread(weight) - 1e-9) * (root.code > 0)
-    is_first = root.spread(search.nominal[root.feature]) | (np.diff(tier, prepend=-1) != 0) | (root.places() == 0)
-    ranges = replace(
-        root,
-        lengths=np.add.reduceat(is_first.astype(np.int64), root.starts),
-        code=root.code[is_first],
-        sums=np.add.reduceat(root.sums, np.flatnonzero(is_first), axis=1),
-    )
-    removed = np.add.reduceat(separation(ranges.sums, ranges.spread(profile)), ranges.starts) / impurity
-    spare = weight - ranges.lengths
-    adjusted = np.where(spare > weight / 2, 1 - (1 - removed) * (weight - 1) / np.maximum(spare, 1), 0)
-    return np.where(weight >= LEAST_WEIGHT, np.maximum(adjusted, best_cut), 0)
+    def __call__(self, histograms: Histograms, node_sums: Floats) -> None:
+        root = self._objective.standardize(histograms.select(histograms.node == 0), node_sums)
+        if len(root):
+            explained = zip(root.feature.tolist(), self._explained_shares(root).tolist(), strict=True)
+            self.suspects |= {feature: share for feature, share in explained if share >= 0.95}
+
+    def _explained_shares(self, root: Histograms) -> Floats:
+        """Return the share of the root's impurity that each feature removes, by its best threshold or by its groups.
+
+        Under 30 rows, any feature may explain the target by chance, and the share is 0.
+        """
+        objective, bins = self._objective, root.bins
+        weight, parent = objective.weight(root.totals), objective.per_unit_weight(root.totals)
+        impurity, left = weight * objective.row_loss(root.totals), root.cumulative_sums()
+
+        gain = objective.branch_gain(left, bins.repeat(parent))
+        gain += objective.branch_gain(bins.repeat(root.totals) - left, bins.repeat(parent))
+        gain[bins.lasts] = 0
+        by_threshold = share_of(bins.max(gain), impurity)
+
+        # The groups are the categories, or NULL and 32 ranges of equal weight.
+        quantile = np.ceil(32 * objective.weight(left) / bins.repeat(weight) - 1e-9) * (root.code > 0)
+        starts_group = bins.repeat(self._is_categorical[root.feature]) | (np.diff(quantile, prepend=-1) != 0)
+        starts_group[bins.starts] = True
+        groups = RaggedIndex(bins.count(starts_group))
+        group_sums = np.add.reduceat(root.sums, np.flatnonzero(starts_group), axis=1)
+        by_groups = share_of(groups.sum(objective.branch_gain(group_sums, groups.repeat(parent))), impurity)
+        freedom = weight - groups.lengths  # The share is adjusted for the number of groups, as R2 is.
+        adjusted = np.where(freedom > weight / 2, 1 - (1 - by_groups) * (weight - 1) / np.maximum(freedom, 1), 0)
+        return np.where(weight >= 30, np.maximum(adjusted, by_threshold), 0)

@@ -1,83 +1,60 @@
-"""When growth stops: the rules for one node, and the bounds on a whole tree."""
+"""The rules that make a node a leaf before any split of it is tried."""
 
-import heapq
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
-from sqltree.induction.buds import Bud, preorder
-from sqltree.induction.candidates import Candidate
-from sqltree.induction.criteria import chi2, shares
-from sqltree.induction.search import Search
-
-NOISE = 16.0
-"""The best of some thousands of splits of pure noise has a chi-square about this far above its degrees of freedom."""
+from sqltree.arrays import ArrayTable, Floats, Ints, Labels
+from sqltree.induction.splitters.base import Splitter
 
 
 @dataclass(frozen=True)
-class Bounds:
-    """Limits on growth beyond the stopping rules.
+class GrowthLimits:
+    """The limits on growth that are not options of the splitter.
 
     Attributes:
-        first_splits: The feature that each of the top levels must split on.
-        patience: The most splits in a row that may gain no more than noise.
+        forced_features: The feature that each of the top levels must split on.
+        patience: A branch stops after this many splits in a row that gain no more than noise.
     """
 
     max_leaves: int | None = None
-    first_splits: Sequence[int] = ()
+    forced_features: Sequence[int] = ()
     patience: int | None = None
 
 
-def why_stop(bud: Bud, search: Search, bounds: Bounds) -> str | None:
-    settings = search.settings
-    if not bud.weight:
-        return "empty"
-    if _is_pure(bud, search):
-        return "pure"
-    if settings.max_depth is not None and bud.depth >= settings.max_depth:
-        return "max_depth"
-    if bud.depth < len(bounds.first_splits):
-        return None
-    if bud.weight < search.lowered(settings.min_split):
-        return "min_split"
-    if bud.weight < search.lowered(2 * settings.min_leaf):
-        return "min_leaf"
-    return "no signal" if bounds.patience and bud.idle >= bounds.patience else None
+@dataclass(frozen=True, eq=False)
+class Frontier(ArrayTable):
+    """What the grower knows of the nodes of the deepest level, beside their `TreeArrays`.
+
+    Attributes:
+        tree_index: (n_nodes,) the tree that each belongs to.
+        noise_splits: (n_nodes,) the number of splits in a row, down to the node, that gained no more than noise.
+        least_gain: (n_nodes,) the total gain that a split needs to be among its tree's best `max_leaves`.
+    """
+
+    tree_index: Ints
+    noise_splits: Ints
+    least_gain: Floats
 
 
-def _is_pure(bud: Bud, search: Search) -> bool:
-    if search.regression:
-        return bool(bud.span) and bud.span[0] == bud.span[1]
-    counts = bud.sums.tolist()
-    if search.settings.algorithm.j48:
-        return bool(max(counts) >= search.lowered(bud.weight))
-    return bool(counts.count(0) >= len(counts) - 1)
+def stop_reasons(
+    splitter: Splitter, limits: GrowthLimits, depth: int, frontier: Frontier, weight: Floats, sums: Floats | None
+) -> Labels:
+    """Return (n_nodes,) why each node of a level may not be split; empty text if it may.
 
-
-def looks_like_noise(split: Candidate, search: Search) -> bool:
-    if search.regression:  # With a variance of 1, the gain is a chi-square.
-        return split.gain - (len(split.sums) - 2) < NOISE
-    total = split.sums.sum(axis=0)
-    freedom = (len(split.sums) - 1) * (np.count_nonzero(total) - 1)
-    return bool(chi2(split.sums.T, shares(total)[:, None]).sum() - (freedom - 1) < NOISE)
-
-
-def keep_best_splits(roots: Sequence[Bud], bounds: Bounds) -> None:
-    """Undo the splits that growing best first would not reach. More levels can only push others out, never back in."""
-    for root in roots:
-        room, turn = (bounds.max_leaves or 1) - 1, count()
-        waiting = [(0.0, next(turn), root)] if root.children else []
-        while waiting:
-            *_, bud = heapq.heappop(waiting)
-            if len(bud.children) - 1 > room:
-                for lost in list(preorder(bud)):
-                    lost.make_leaf("max_leaves")
-                continue
-            room -= len(bud.children) - 1
-            for child in bud.children:
-                if child.children:
-                    gain = math.inf if child.depth < len(bounds.first_splits) else float(f"{child.gain:.9e}")
-                    heapq.heappush(waiting, (-gain, next(turn), child))
+    `sums` are the (n_nodes, n_sums) node aggregates. Until they are known, the rules that need them stop no node.
+    """
+    options, least_weight = splitter.options, splitter.search.least_weight
+    is_free = depth >= len(limits.forced_features)
+    rules = {
+        "empty": weight == 0,
+        "pure": sums is not None and splitter.is_pure(sums),
+        "max_depth": options.max_depth is not None and depth >= options.max_depth,
+        "min_split": is_free and weight < least_weight(options.min_split or 0.0),
+        "min_leaf": is_free and weight < least_weight(2 * splitter.search.min_leaf),
+        "no signal": is_free and frontier.noise_splits >= (limits.patience or np.inf),
+        # As in rpart: a node whose whole loss is below the least useful gain is certain to end as a leaf.
+        "max_leaves": is_free and sums is not None and splitter.objective.max_gain(sums) < frontier.least_gain,
+    }
+    return np.select(np.broadcast_arrays(*rules.values()), list(rules), "").astype(object)

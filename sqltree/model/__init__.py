@@ -1,1 +1,1 @@
-"""Nodes, splits and the saved format: what a tree is, apart from any database."""
+"""What a fitted tree is, apart from any database: its arrays, its splits and its saved format."""

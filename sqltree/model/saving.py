@@ -7,33 +7,42 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import msgspec
 
 from sqltree.errors import SQLTreeError
-from sqltree.model.consistency import check_consistency
-from sqltree.model.document import from_document, to_document
 from sqltree.model.expressions import disarmed
 from sqltree.model.fitted import Model
+from sqltree.model.formats import version1, version2
 
 FORMAT = "sqltree"
-VERSION = 1
+VERSION = 2
+DOCUMENTS: dict[int, type[version1.Document | version2.Document]] = {1: version1.Document, 2: version2.Document}
+"""The schema of each version that can be read."""
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def dumps(model: Model) -> str:
-    """The model as JSON, with a line for each column and node, so that two files can be compared."""
-    members = []
-    for key, value in {"format": FORMAT, "version": VERSION, **to_document(model)}.items():
-        text = (
-            "[\n    " + ",\n    ".join(map(_encode, value)) + "\n  ]" if key in ("columns", "nodes") else _encode(value)
-        )
-        members.append(f'  "{key}": {text}')
-    return "{\n" + ",\n".join(members) + "\n}\n"
+    """Return the model as JSON, in the current format version."""
+    document = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(version2.write_document(model))}
+    return _lay_out(document) + "\n"
+
+
+def _lay_out(item: Any, indent: str = "") -> str:
+    """Write JSON with a line for each array, column and split, so that two files can be compared line by line."""
+    inner = indent + "  "
+    if isinstance(item, dict) and ("trees" in item or "splits" in item):
+        lines = [f'{inner}"{key}": {_lay_out(value, inner)}' for key, value in item.items()]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(item, list) and item and isinstance(item[0], dict):
+        return "[\n" + ",\n".join(inner + _lay_out(part, inner) for part in item) + f"\n{indent}]"
+    return _encode(item)
 
 
 def loads(text: str | bytes, name: str = "The text") -> Model:
-    """The model that `dumps` wrote. Nothing in the text is trusted; `name` is what messages call it."""
+    """Read a model of any format version. Nothing in the text is trusted. Error messages call it `name`."""
     try:
         document = json.loads(text, parse_constant=_not_json)
     except (ValueError, RecursionError) as error:
@@ -46,9 +55,8 @@ def loads(text: str | bytes, name: str = "The text") -> Model:
     if version > VERSION:
         raise SQLTreeError(f"{name} has format version {version}, which is newer than {VERSION}. Upgrade sqltree.")
     try:
-        model = from_document(document)
-        check_consistency(model)
-    except ValueError as error:
+        model = msgspec.convert(document, DOCUMENTS[version]).read()
+    except (ValueError, msgspec.ValidationError) as error:
         raise SQLTreeError(f"{name} is damaged: {error}.") from error
     return disarmed(model)
 
@@ -68,7 +76,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 @contextmanager
 def atomically(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
+    """Yield a temporary file to write. It replaces `path` only if the block ends without an error."""
     final = Path(path).expanduser().resolve()
     if final.exists() and not final.is_file():
         raise SQLTreeError(f"Cannot write {path}: it is not a file.")

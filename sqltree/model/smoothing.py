@@ -1,31 +1,32 @@
-"""From the counts in the nodes to the estimates that they give."""
+"""Smoothing: from a node's own class shares or mean to the value that it predicts."""
 
 import numpy as np
 
-from sqltree.arrays import Floats, Ints
-
-
-def shrink(own: Floats, weight: Floats, parent: Ints, depth: Ints, strength: float) -> Floats:
-    """Hierarchical shrinkage (Agarwal et al. 2022) of `own`, which has a row for each node.
-
-        estimate = parent's estimate + (own - parent's own) / (1 + strength / parent's weight)
-
-    A node of no weight has nothing to add, and gives its parent's estimate.
-    """
-    estimate = own.copy()
-    by_depth = np.argsort(depth, kind="stable")
-    for nodes in np.split(by_depth, np.flatnonzero(np.diff(depth[by_depth])) + 1)[1:]:
-        above = parent[nodes]
-        if strength:
-            trust = (weight[above] / (weight[above] + strength))[:, None]
-            estimate[nodes] = estimate[above] - trust * own[above] + trust * own[nodes]  # In this order, no overflow.
-        empty = nodes[weight[nodes] == 0]
-        estimate[empty] = estimate[parent[empty]]
-    return estimate
+from sqltree.arrays import Floats, share_of
+from sqltree.model.tree_arrays import TreeArrays
 
 
 def class_shares(counts: Floats, laplace: bool = False) -> Floats:
-    """Each row of counts as shares; with the Laplace correction, (count + 1) / (total + number of classes)."""
+    """Turn (n_nodes, n_classes) counts into shares. Laplace's correction first adds 1 to every count."""
     counts = counts + laplace
-    total = counts.sum(axis=-1, keepdims=True)
-    return np.asarray(counts / np.where(total > 0, total, 1))
+    return share_of(counts, counts.sum(axis=-1, keepdims=True))
+
+
+def shrink(tree: TreeArrays, unsmoothed: Floats, strength: float) -> Floats:
+    """Apply hierarchical shrinkage (Agarwal et al. 2022) to (n_nodes, n_outputs) values.
+
+        value = parent's value + (unsmoothed - parent's unsmoothed) / (1 + strength / parent's weight)
+
+    A node with no rows gets its parent's value, whatever the strength.
+    """
+    value = unsmoothed.copy()
+    for level in tree.levels[1:]:
+        parent = tree.parent[level]
+        if strength:
+            factor = (tree.weight[parent] / (tree.weight[parent] + strength))[:, None]
+            # The terms are in an order that cannot overflow.
+            value[level] = value[parent] - factor * unsmoothed[parent] + factor * unsmoothed[level]
+        empty = level[tree.weight[level] == 0]
+        if len(empty):
+            value[empty] = value[tree.parent[empty]]
+    return np.asarray(value)

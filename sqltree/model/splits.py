@@ -1,18 +1,20 @@
-"""A split: the question that a node asks of one column."""
+"""The split of a finished tree, in the values of the user's column, and its conditions in words."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqltree.model.columns import Value, show
 
 SHOWN_VALUES = 8
+"""A condition lists about this many categories, so that it fits on a line."""
 
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """Cuts, groups of values, or neither, which is `IS NULL`: every known value then takes branch 0.
+    """A split by thresholds (`cuts`) or by categories (`groups`). With neither, it is a split on `IS NULL`.
 
     Attributes:
-        cuts: Ascending. Branch i takes `cuts[i - 1] < x <= cuts[i]`, and the branch after the last cut the rest.
+        cuts: Ascending. Branch i takes `cuts[i - 1] < x <= cuts[i]`, and the branch after the last cut takes the rest.
         shown: For each cut, a short value that leaves every training row on the same side.
         groups: Branch i takes the values of `groups[i]`. A value in no group has no branch.
         missing: The branch that NULL takes, which may be one of its own after the others; None if it has none.
@@ -32,7 +34,7 @@ class Split:
 
     @property
     def known_branches(self) -> int:
-        """The number of branches that take known values."""
+        """The number of branches that take values other than NULL."""
         return len(self.groups) or len(self.cuts) + 1
 
     @property
@@ -40,7 +42,7 @@ class Split:
         return self.known_branches + (self.missing == self.known_branches)
 
     def condition(self, branch: int) -> str:
-        """One branch in words, such as `age <= 30` or `plan in {basic, plus} or missing`."""
+        """Describe one branch in words, such as `age <= 30` or `plan in {basic, plus} or missing`."""
         if branch == self.known_branches:
             return f"{self.feature} is missing"
         if self.groups:
@@ -51,15 +53,23 @@ class Split:
         return f"{words} or missing" if branch == self.missing else words
 
 
+class RunnerUp(NamedTuple):
+    """The best split of a column that was not chosen at a node. `condition` describes its first branch."""
+
+    feature: str
+    condition: str
+    gain: float
+
+
 def between(feature: str, above: Value | None, up_to: Value | None) -> str:
-    """A range in words; None leaves that end open."""
+    """Describe a range in words. None leaves that end open."""
     if up_to is None:
         return f"{feature} is not missing" if above is None else f"{feature} > {show(above)}"
     return f"{feature} <= {show(up_to)}" if above is None else f"{show(above)} < {feature} <= {show(up_to)}"
 
 
 def among(feature: str, values: tuple[Value, ...], most: int = SHOWN_VALUES) -> str:
-    """A set of values in words, cut short where it holds many more than `most`."""
+    """Describe a set of values in words. A long set ends in `and 12 more` after `most` of them."""
     if len(values) == 1:
         return f"{feature} = {show(values[0])}"
     listed = values if len(values) <= most + 1 else values[:most]

@@ -1,25 +1,25 @@
-"""What a tree predicts, and how an estimate becomes a label."""
+"""What a tree predicts, and how class probabilities become a label."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sqltree.arrays import Floats, Ints
-from sqltree.model.columns import Kind, Value
-
-TIE = 1e-9
-"""Sums of doubles vary in their last digits, so figures this close, relatively, are equal."""
+from sqltree.arrays import TIE, Floats, Ints
+from sqltree.errors import SQLTreeError, suggestion
+from sqltree.model.columns import Kind, Value, show
 
 
 @dataclass(frozen=True)
 class Target:
-    """The target. `class_weight` and `costs[actual][predicted]` are in the order of `classes`.
+    """The target of a fit.
 
     Attributes:
         name: A column or, if `is_expression`, the user's SQL.
         classes: Sorted; empty for regression.
-        positive: The index of the class that rates, lift and AUC speak of; None where no class is singled out.
+        positive: The index of the class that rates, lift and AUC refer to; None where no class is singled out.
+        class_weight: A weight for each class.
+        costs: The misclassification costs, indexed `[actual][predicted]`.
     """
 
     name: str
@@ -31,30 +31,33 @@ class Target:
     costs: tuple[tuple[float, ...], ...] | None = None
 
     @cached_property
-    def penalties(self) -> Floats:
-        """The price of each mistake, indexed `[actual, predicted]`, with the class weights counted in."""
+    def cost_matrix(self) -> Floats:
+        """(n_classes, n_classes) the cost of each `[actual, predicted]` pair, multiplied by the class weights."""
         costs = 1 - np.eye(len(self.classes)) if self.costs is None else np.array(self.costs)
         return costs if self.class_weight is None else costs * np.array(self.class_weight)[:, None]
 
-    def steering(self, counts: Floats) -> Floats:
-        """The factor on each class when impurity is measured: the cost of mistaking it (rpart's altered priors).
+    def utilities(self, probabilities: Floats) -> Floats:
+        """Return the expected utility of predicting each class. Both arrays have shape (..., n_classes).
 
-        The factors leave the total of these class counts as it is.
-        """
-        stakes = self.penalties.sum(axis=1) - self.penalties.diagonal() * len(counts)
-        stakes = np.maximum(stakes, 0)
-        return stakes * counts.sum() / (stakes @ counts) if stakes @ counts > 0 else np.ones(len(counts))
-
-    def merits(self, shares: Floats) -> Floats:
-        """How good each label is for each row of class shares: never negative, and linear in the shares.
-
-        Without costs or class weights these are the shares themselves.
+        A utility is a constant less the expected cost, so it is linear in the probabilities and never negative.
+        Without costs or class weights, it is the probability itself.
         """
         if self.costs is None:
-            return shares if self.class_weight is None else shares * np.array(self.class_weight)
-        return np.asarray(shares @ (self.penalties.max(axis=1, keepdims=True) - self.penalties))
+            return probabilities if self.class_weight is None else probabilities * np.array(self.class_weight)
+        return np.asarray(probabilities @ (self.cost_matrix.max(axis=1, keepdims=True) - self.cost_matrix))
 
-    def labels(self, shares: Floats) -> Ints:
-        """For each row of class shares, the index of the label of least expected cost; the first wins a tie."""
-        merits = self.merits(shares)
-        return np.asarray((merits >= merits.max(axis=-1, keepdims=True) * (1 - TIE)).argmax(axis=-1))
+    def labels(self, probabilities: Floats) -> Ints:
+        """Return the index of the class of least expected cost for each row of probabilities. The first wins a tie."""
+        utilities = self.utilities(probabilities)
+        return np.asarray((utilities >= utilities.max(axis=-1, keepdims=True) * (1 - TIE)).argmax(axis=-1))
+
+
+def find_class(label: object, classes: tuple[Value, ...], option: str) -> int:
+    """Return the index of the class that an option names. It may be named as it prints, as on a command line."""
+    if label in classes:
+        return classes.index(label)
+    printed = [value if isinstance(value, str) else show(value) for value in classes]
+    if label in printed:
+        return printed.index(str(label))
+    hint = suggestion(str(label), printed) or f" The classes are {', '.join(printed[:10])}."
+    raise SQLTreeError(f"{option} names the class {label!r}, which the target never has.{hint}")

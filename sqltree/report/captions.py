@@ -1,13 +1,13 @@
 """A report's title, subtitle and footer: what the tree is, how much of it is shown, and its validation score."""
 
-from sqltree.induction.resizing import summary, validated
 from sqltree.model.fitted import Model, SizeScore
+from sqltree.pruning.resizing import summary_subtree, validation_result
 from sqltree.report.formatting import leaves, one_line, percent, rows
 
 
 def to_show(model: Model, full: bool) -> Model:
     """The whole tree or, unless `full`, no more of it than can be read at a glance."""
-    return model if full else summary(model)
+    return model if full else summary_subtree(model)
 
 
 def title(model: Model) -> str:
@@ -26,7 +26,7 @@ def remarks(model: Model, shown: Model, call: str) -> list[str]:
         sentences.append(f"Showing the best {len(shown.leaves):,} of {leaves(len(model.leaves))}; {call} shows all.")
         versions.append(shown)
     if validation := model.validation:
-        scores = [_score(model, result, validation.loss_name) for result in map(validated, versions) if result]
+        scores = [_score(model, result, validation.loss_name) for result in map(validation_result, versions) if result]
         sentences.append(f"Validation ({validation.method}): {'; '.join(scores) or 'no score for this very tree'}.")
     return sentences
 

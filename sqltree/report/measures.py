@@ -40,9 +40,10 @@ def lift(model: Model, node: Node) -> float:
 
 
 def mean(model: Model, node: Node) -> float:
-    return model.records[node.id].values[0] if node.n else math.nan
+    """The mean of a numeric target."""
+    return model.tree.statistics.item(node.id, 0) if node.n else math.nan
 
 
 def deviation(model: Model, node: Node) -> float:
     """The standard deviation of a numeric target."""
-    return math.sqrt(max(model.records[node.id].sse, 0) / node.n) if node.n else math.nan
+    return math.sqrt(max(model.tree.statistics.item(node.id, 1), 0) / node.n) if node.n else math.nan

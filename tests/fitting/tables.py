@@ -16,8 +16,8 @@ def random_table(seed, rows=60, classes=2, missing=0.15, weights=False):
     }
     signal = columns["real"] + np.isin(columns["word"], ["a", "d"]) + rng.normal(size=rows)
     y = np.array(list("pqrst"))[signal.argsort().argsort() * classes // rows] if classes else signal.round(2)
-    gappy = {name: pa.array(values, mask=rng.random(rows) < missing) for name, values in columns.items()}
-    return pa.table(gappy | {"y": y} | ({"w": rng.integers(1, 5, rows)} if weights else {}))
+    with_nulls = {name: pa.array(values, mask=rng.random(rows) < missing) for name, values in columns.items()}
+    return pa.table(with_nulls | {"y": y} | ({"w": rng.integers(1, 5, rows)} if weights else {}))
 
 
 def assert_same_tree(one, other):

@@ -46,15 +46,15 @@ def total_gain(criterion, left, right):
 
 def every_split(rows, feature, missing):
     known = [pair for pair in rows if pair[0][feature] is not None]
-    lacking = [pair for pair in rows if pair[0][feature] is None]
+    nulls = [pair for pair in rows if pair[0][feature] is None]
     values = sorted({row[feature] for row, _ in known})
     sizes = range(1, len(values))
     subsets = [c for n in sizes for c in combinations(values, n)] if feature == "word" else [values[:n] for n in sizes]
-    yield known, lacking
+    yield known, nulls
     for subset in subsets:
         left = [pair for pair in known if pair[0][feature] in subset]
         right = [pair for pair in known if pair[0][feature] not in subset]
-        yield from [(left + lacking, right), (left, right + lacking)] if missing == "branch" else [(left, right)]
+        yield from [(left + nulls, right), (left, right + nulls)] if missing == "branch" else [(left, right)]
 
 
 @pytest.mark.parametrize("missing", ["fractional", "branch"])
@@ -93,7 +93,7 @@ def test_no_split_is_better(grow, seed, criterion, classes, min_leaf, missing):
         sides = [[pair for pair in rows if branch_of(node, pair[0]) is child] for child in node.children]
         assert total_gain(criterion, *sides) == pytest.approx(max(allowed), abs=1e-9)
         assert node.split.gain * node.n == pytest.approx(max(allowed), abs=1e-9)
-        unplaced = [pair for pair in rows if branch_of(node, pair[0]) is None]
+        without_branch = [pair for pair in rows if branch_of(node, pair[0]) is None]
         for child, side in zip(node.children, sides, strict=True):
             share = weight(side) / sum(map(weight, sides))
-            waiting.append((child, side + [(row, w * share) for row, w in unplaced]))
+            waiting.append((child, side + [(row, w * share) for row, w in without_branch]))

@@ -61,9 +61,10 @@ def test_c45_sees_a_column_of_tiny_values(fit):
     assert fit("SELECT i * 1e-9 AS x, i < 20 AS y FROM range(40) t(i)", algorithm="c45").n_leaves == 2
 
 
-def test_thousands_of_bins(grow):
-    tree = grow("SELECT i AS x, i < 2500 AS y FROM range(9000) t(i)", max_bins=3000)
-    assert tree.root.threshold == pytest.approx(2500, abs=5)
+@pytest.mark.parametrize("max_bins", [10, 3000])
+def test_max_bins_limits_the_thresholds(grow, max_bins):
+    tree = grow("SELECT i AS x, i AS y FROM range(4500) t(i)", max_bins=max_bins)
+    assert 0.8 * max_bins <= tree.n_leaves <= max_bins  # Unlimited, each row would have its own leaf.
 
 
 def test_classes_that_look_like_one_are_noted(grow):

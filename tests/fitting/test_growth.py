@@ -6,7 +6,7 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 from sklearn.datasets import load_diabetes
 from sklearn.tree import DecisionTreeRegressor
 from tqdm import tqdm
@@ -54,11 +54,14 @@ def test_max_leaves_keeps_the_splits_of_best_first_growth(grow, count):
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3", "c45", "chaid"])
 def test_tests_agree_with_scipy(grow, algorithm):
-    root = grow(TABLE, algorithm=algorithm, criterion="chi2", max_depth=1).root
+    root = grow(TABLE, algorithm=algorithm, criterion="chi2", features="word", max_depth=1).root
     expected = stats.chi2_contingency([list(child.counts.values()) for child in root.children], correction=False)
     assert root.split.statistic == pytest.approx(expected.statistic)
-    assert root.split.log_p >= np.log(expected.pvalue) - 1e-9
-    assert algorithm == "chaid" or root.split.log_p == pytest.approx(np.log(expected.pvalue))
+    ways_to_merge = 1
+    if algorithm == "chaid":  # Bonferroni's adjustment, for 6 categories.
+        ways_to_merge = special.stirling2(6, len(root.children))
+        assert ways_to_merge > 1
+    assert root.split.log_p == pytest.approx(np.log(ways_to_merge * expected.pvalue))
 
 
 def test_the_f_test_agrees_with_scipy(grow):
@@ -103,7 +106,7 @@ def test_first_splits_make_the_top_levels_and_survive_pruning(fit, algorithm):
     assert [(child.feature, len(child.children)) for child in tree.root.children] == [("word", 6)] * 2
 
 
-def test_a_gap_can_be_the_signal(grow):
+def test_a_missing_value_can_be_the_signal(grow):
     tree = grow("SELECT CASE WHEN i % 3 > 0 THEN i END AS x, i % 3 = 0 AS y FROM range(30) t(i)")
     assert [child.condition for child in tree.root.children] == ["x is not missing", "x is missing"]
 
@@ -123,8 +126,10 @@ def test_runners_up_are_the_next_best_columns(grow):
     alone = {
         name: grow(TABLE, features=name, max_depth=1).root.split.gain for name in ("real", "whole", "word", "flag")
     }
-    assert [root.feature, *(rival.feature for rival in root.runners_up)] == sorted(alone, key=alone.get, reverse=True)
-    assert [rival.gain for rival in root.runners_up] == pytest.approx(sorted(alone.values(), reverse=True)[1:])
+    assert [root.feature, *(runner_up.feature for runner_up in root.runners_up)] == sorted(
+        alone, key=alone.get, reverse=True
+    )
+    assert [runner_up.gain for runner_up in root.runners_up] == pytest.approx(sorted(alone.values(), reverse=True)[1:])
 
 
 @pytest.mark.parametrize(("terminal", "progress"), [(True, True), (True, False), (False, True)])

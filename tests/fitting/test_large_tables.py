@@ -1,4 +1,4 @@
-"""Past 100,000 rows: bins, sibling subtraction, light fragments, a held-out share and bounded growth."""
+"""Past 100,000 rows: bins, sibling subtraction, low-weight fractional rows, a held-out share and bounded growth."""
 
 import logging
 
@@ -75,7 +75,7 @@ def test_more_bins_than_the_sample_has_values_lose_no_row(grow):
     assert tree.root.children[0].n == int(tree.root.threshold * 7) + 1
 
 
-def test_threads_change_nothing_and_fragments_add_up(con, fit, noisy):
+def test_threads_change_nothing_and_fractional_rows_add_up(con, fit, noisy):
     tree = fit(noisy, max_depth=7)
     with duckdb.connect(config={"threads": 1}) as single:
         rows = con.sql(f"FROM {noisy} ORDER BY u1").to_arrow_table()
@@ -83,6 +83,13 @@ def test_threads_change_nothing_and_fragments_add_up(con, fit, noisy):
     assert tree.root.n == pytest.approx(130_000)
     for node in tree.nodes:
         assert node.is_leaf or sum(child.n for child in node.children) == pytest.approx(node.n)
+
+
+def test_the_seed_decides_the_rows_that_are_held_out(fit):
+    table = random_table(0, rows=110_000, missing=0)
+    losses = [fit(table, max_depth=1, seed=seed).pruning_path().validation_loss[0] for seed in (1, 1, 2)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-9)
+    assert losses[0] != pytest.approx(losses[2], rel=1e-5)
 
 
 def test_tied_splits_go_to_the_first_column(grow):
@@ -127,7 +134,7 @@ def test_without_scratch_nothing_is_created(grow, noisy, caplog):
 
 
 @pytest.mark.parametrize("validated", [{"validation": "SELECT * FROM copies LIMIT 9"}, {"validate_by": "day"}])
-def test_the_copies_of_a_row_are_shared_out_however_light_each_is(con, grow, validated):
+def test_the_copies_of_a_row_are_divided_however_low_the_weight_of_each(con, grow, validated):
     con.execute("""
         CREATE OR REPLACE TABLE copies AS
         SELECT CASE WHEN i % 997 > 0 THEN i % 64 END AS x, COALESCE(x * x % 97, 0) AS y, i % 7 AS day

@@ -79,6 +79,6 @@ def test_a_bad_size(grow, choice, cause):
 
 
 def test_a_tree_past_the_deepest_level(grow, monkeypatch):
-    monkeypatch.setattr("sqltree.induction.growth.MAX_DEPTH", 10)
+    monkeypatch.setattr("sqltree.induction.grower.MAX_DEPTH", 10)
     with pytest.raises(SQLTreeError, match="limit of 10 levels"):
         grow("SELECT i AS x, i % 2 AS y FROM range(20) t(i)")

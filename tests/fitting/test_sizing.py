@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 import sqltree
+from sqltree.validation import finishing
+from tests.fitting.plain_pruning import weakest_link_sequence
 from tests.fitting.tables import random_table
 
 TABLE = random_table(0, rows=400, missing=0)
@@ -77,12 +79,37 @@ def test_pruning_by_hand_keeps_the_ids(tree):
 
 
 def test_the_rules_for_choosing_a_size(fit):
-    least, within, mean = (fit(TABLE, select=rule, smoothing="none") for rule in ("min", "1se", "mean_size"))
+    least, within = (fit(TABLE, select=rule, smoothing="none") for rule in ("min", "1se"))
     path = least.pruning_path().set_index("n_leaves")
     best = path.loc[least.n_leaves]
     assert best.validation_loss == pytest.approx(path.validation_loss.min())
     assert within.n_leaves == path[path.validation_loss <= best.validation_loss + best.validation_se].index.min()
-    assert 1 < mean.n_leaves < path.index.max() / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mean_size_is_the_mean_of_the_best_sizes_of_the_folds(fit, monkeypatch, seed):
+    found, validate = [], finishing.validate
+    monkeypatch.setattr(finishing, "validate", lambda *call: found.append(call[1]) or validate(*call))
+    table = random_table(seed, rows=150, classes=0, missing=0)
+    tree = fit(table, select="mean_size", smoothing="none", validation=4)
+
+    (folds,) = found
+    losses, best_sizes = folds.losses("impurity", 0).total, []
+    for fold in range(4):
+        nodes = np.flatnonzero(folds.trees.tree_index == fold)
+        fold_tree = folds.trees.select(nodes)
+        subtrees = [leaves for _, leaves in weakest_link_sequence(fold_tree, fold_tree.statistics[:, 1])]
+        best_sizes.append(len(min(subtrees, key=lambda leaves: losses[nodes[leaves]].sum())))
+    sizes = tree.pruning_path().n_leaves
+    assert len(set(best_sizes)) > 1
+    assert abs(tree.n_leaves - np.mean(best_sizes)) == pytest.approx((sizes - np.mean(best_sizes)).abs().min())
+
+
+@pytest.mark.parametrize("options", [{}, {"validation": 0.3}])
+def test_the_seed_decides_the_folds(fit, options):
+    first, again, other = (fit(TABLE, seed=seed, max_depth=3, **options).pruning_path() for seed in (1, 1, 2))
+    assert first.validation_loss.tolist() == pytest.approx(again.validation_loss.tolist())
+    assert first.validation_loss.min() != pytest.approx(other.validation_loss.min())
 
 
 @pytest.mark.parametrize(("classes", "loss"), [(2, "impurity"), (3, "error"), (0, "impurity")])
@@ -147,15 +174,15 @@ def test_smoothing_follows_its_formulas(fit):
 
 
 @pytest.mark.parametrize(
-    "stakes", [{"class_weight": "balanced"}, {"class_weight": {True: 3}}, {"costs": {(True, False): 3}}]
+    "weighting", [{"class_weight": "balanced"}, {"class_weight": {True: 3}}, {"costs": {(True, False): 3}}]
 )
-def test_stakes_change_labels_but_not_counts(con, fit, stakes):
-    tree = fit(RARE, smoothing="none", prune_loss="error", **stakes)
+def test_class_weights_and_costs_change_labels_but_not_counts(con, fit, weighting):
+    tree = fit(RARE, smoothing="none", prune_loss="error", **weighting)
     assert [(leaf.prediction, leaf.estimate[1]) for leaf in tree.root.children] == [(False, 0.02), (True, 0.4)]
     assert con.sql(f"SELECT sum(({tree.to_case()})::INT) FROM ({RARE})").fetchall() == [(100,)]
 
 
-def test_class_weights_steer_splits_as_in_scikit_learn(grow):
+def test_class_weights_affect_splits_as_in_scikit_learn(grow):
     frame = TABLE.to_pandas()[["real", "whole", "y"]]
     peer = DecisionTreeClassifier(max_depth=3, class_weight={"p": 7, "q": 1}, random_state=0).fit(
         frame.iloc[:, :2], frame.y

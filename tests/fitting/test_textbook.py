@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import entropy
 
 import sqltree
-from sqltree.induction.significance import log_groupings
+from sqltree.induction.splitters.chaid import log_bonferroni_multiplier
 
 
 def textbook(name):
@@ -110,5 +110,9 @@ def test_the_pruning_example(fit):
 
 
 def test_bonferroni_multipliers():
-    found = [log_groupings(11, 5, True, True), log_groupings(10, 6, True, False), log_groupings(5, 3, False, False)]
+    found = [
+        log_bonferroni_multiplier(11, 5, True, True),
+        log_bonferroni_multiplier(10, 6, True, False),
+        log_bonferroni_multiplier(5, 3, False, False),
+    ]
     assert np.exp(found) == pytest.approx([714, math.comb(9, 5), 25])

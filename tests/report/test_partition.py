@@ -31,9 +31,7 @@ def test_regions_follow_the_thresholds():
 
 
 def test_regions_average_over_other_features_even_where_null_has_a_branch():
-    root, young, *others = trees.churn().records
-    records = (root, replace(young, split=Split("plan", missing=1)), *others)
-    model = replace(trees.churn(), records=records, missing="branch")
+    model = replace(trees.churn(), splits=(trees.churn().splits[0], Split("plan", missing=1)), missing="branch")
     assert regions(model, AGE, CALLS).estimates[0, :, 1] == pytest.approx([0.6, 0.1])
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 
 from sqltree.model.fitted import SizeScore, Validation
-from sqltree.model.nodes import Record
+from sqltree.model.smoothing import shrink
 from sqltree.report import formatting
 from sqltree.report.text import as_text
+from tests.models import NodeSpec, with_nodes
 from tests.report import trees
 
 
@@ -36,15 +37,18 @@ def test_a_regression_tree_gives_the_standard_deviation():
 
 
 def test_with_shrinkage_both_mean_and_prediction_are_shown():
-    last = as_text(replace(trees.prices(), smoothing="shrinkage", shrinkage=4)).splitlines()[-1]
+    model = trees.prices()
+    shrunk = replace(model.tree, value=shrink(model.tree, model.tree.value, 4))
+    last = as_text(replace(model, tree=shrunk, smoothing="shrinkage", shrinkage=4)).splitlines()[-1]
     assert last.split()[-3:] == ["105.0", "5.0", "82.5"]
 
 
 @pytest.mark.parametrize(("scale", "offset", "expected"), [(1e-15, 0, "1.05e-13"), (1, 1e9, "1,000,000,105.0")])
 def test_predictions_keep_the_digits_that_differ(scale, offset, expected):
     model = trees.prices()
-    moved = [replace(r, values=(r.values[0] * scale + offset,), sse=r.sse * scale**2) for r in model.records]
-    assert as_text(replace(model, records=tuple(moved))).endswith(expected)
+    statistics = model.tree.statistics * [scale, scale**2] + [offset, 0]
+    moved = replace(model.tree, statistics=statistics, value=statistics[:, :1])
+    assert as_text(replace(model, tree=moved)).endswith(expected)
 
 
 def test_a_significance_test_shows_its_statistic_and_a_p_value_too_small_for_a_double():
@@ -52,7 +56,7 @@ def test_a_significance_test_shows_its_statistic_and_a_p_value_too_small_for_a_d
 
 
 def test_many_classes_give_way_to_the_commonest():
-    model = replace(trees.bushy(1, 26), records=(Record(10, (0,) * 22 + (1, 2, 4, 3)),))
+    model = with_nodes(trees.bushy(1, 26), [NodeSpec(10, (0,) * 22 + (1, 2, 4, 3))])
     assert "  class 24 40.0%, class 25 30.0%, class 23 20.0%  " in as_text(model)
 
 

@@ -70,7 +70,7 @@ def test_the_sql_grows_about_linearly_with_the_tree():
 
 def test_a_deep_tree_can_be_pickled_and_copied():
     tree = chain(1200)
-    assert pickle.loads(pickle.dumps(tree)).model.records == tree.model.records
+    assert pickle.loads(pickle.dumps(tree)).model == tree.model
     assert copy.deepcopy(tree).depth == 1200
 
 

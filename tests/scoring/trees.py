@@ -9,10 +9,9 @@ import pyarrow as pa
 
 from sqltree import Tree
 from sqltree.model.columns import Column, Kind, Role
-from sqltree.model.fitted import Model
-from sqltree.model.nodes import Record
 from sqltree.model.splits import Split
 from sqltree.model.target import Target
+from tests.models import NodeSpec, model_of
 
 KINDS = {
     **{bool: Kind.BOOLEAN, int: Kind.INTEGER, float: Kind.FLOAT, Decimal: Kind.DECIMAL, str: Kind.TEXT},
@@ -34,32 +33,30 @@ def groups(feature, *groups, missing=None):
 
 def tree_of(preorder, classes=("no", "yes"), target=(), **options):
     """A tree from its splits and leaves in preorder. A leaf is its class counts or, with no classes, `(n, mean)`."""
-    records, waiting, columns = [None] * len(preorder), [], {}
+    nodes, waiting, columns = [None] * len(preorder), [], {}
     for id, item in reversed(list(enumerate(preorder))):
         if isinstance(item, Split):
             children = tuple(waiting.pop() for _ in range(item.branches))
-            records[id] = replace(
-                _parent([records[child] for child in children], classes), split=item, children=children
-            )
+            nodes[id] = replace(_parent([nodes[child] for child in children], classes), split=item, children=children)
             if examples := item.cuts or sum(item.groups, ()):
                 role = Role.CATEGORICAL if item.groups else Role.NUMERIC
                 columns[item.feature] = Column(item.feature, kind_of(examples[0]), role)
             columns.setdefault(item.feature, Column(item.feature, Kind.FLOAT, Role.NUMERIC))
         else:
             n, values = (sum(item), item) if classes else (item[0], item[1:])
-            records[id] = Record(float(n), tuple(map(float, values)))
+            nodes[id] = NodeSpec(float(n), tuple(map(float, values)))
         waiting.append(id)
     kind = kind_of(classes[0]) if classes else Kind.FLOAT
     target = replace(Target("y", kind, False, tuple(classes), 1 if len(classes) == 2 else None), **dict(target))
     described = (*(columns[name] for name in sorted(columns)), Column("y", kind, Role.TARGET))
-    return Tree(Model(target, described, tuple(records), **options))
+    return Tree(model_of(target, described, tuple(nodes), **options))
 
 
 def _parent(children, classes):
     n = sum(child.n for child in children)
     if classes:
-        return Record(n, tuple(map(sum, zip(*(child.values for child in children), strict=True))))
-    return Record(n, (sum(child.n * child.values[0] for child in children) / n,))
+        return NodeSpec(n, tuple(map(sum, zip(*(child.values for child in children), strict=True))))
+    return NodeSpec(n, (sum(child.n * child.values[0] for child in children) / n,))
 
 
 def churn(**options):
@@ -70,8 +67,8 @@ def churn(**options):
 
 def one_class_each(split, **options):
     """A single split, whose branch i predicts the class i."""
-    places = range(split.branches)
-    return tree_of([split, *([int(k == i) for k in places] for i in places)], tuple(places), **options)
+    indexes = range(split.branches)
+    return tree_of([split, *([int(k == i) for k in indexes] for i in indexes)], tuple(indexes), **options)
 
 
 def chain(depth, feature=lambda level: "x", value=int, **options):
@@ -94,41 +91,41 @@ VALUES = {
 
 def random_tree(seed, leaves, n_classes=2, **options):
     """Splits of every form on the columns of `VALUES`. With no classes, a regression tree."""
-    chance, preorder, waiting = random.Random(seed), [], [leaves]
+    rng, preorder, waiting = random.Random(seed), [], [leaves]
     while waiting:
         if (size := waiting.pop()) == 1:
-            counts = [chance.choice([0, 0, 1, 2, 5]) for _ in range(n_classes)]
+            counts = [rng.choice([0, 0, 1, 2, 5]) for _ in range(n_classes)]
             if counts:
-                counts[chance.randrange(n_classes)] += 1
-            preorder.append(counts or (chance.randint(1, 9), chance.choice([0, -1.5, chance.gauss(0, 100)])))
+                counts[rng.randrange(n_classes)] += 1
+            preorder.append(counts or (rng.randint(1, 9), rng.choice([0, -1.5, rng.gauss(0, 100)])))
             continue
-        while (split := _random_split(chance)).branches > size:
+        while (split := _random_split(rng)).branches > size:
             pass
-        ends = sorted(chance.sample(range(1, size), split.branches - 1))
+        ends = sorted(rng.sample(range(1, size), split.branches - 1))
         preorder.append(split)
         waiting += [stop - start for start, stop in zip([0, *ends], [*ends, size], strict=True)]
-    return tree_of(preorder, tuple(f"c{place:02}" for place in range(n_classes)), **options)
+    return tree_of(preorder, tuple(f"c{index:02}" for index in range(n_classes)), **options)
 
 
-def _random_split(chance):
-    feature = chance.choice(list(VALUES))
-    values, ways = VALUES[feature], min(chance.choice([2, 2, 2, 3, 4]), len(VALUES[feature]))
-    missing = chance.choice([None, None, None, chance.randint(0, ways)])
+def _random_split(rng):
+    feature = rng.choice(list(VALUES))
+    values, ways = VALUES[feature], min(rng.choice([2, 2, 2, 3, 4]), len(VALUES[feature]))
+    missing = rng.choice([None, None, None, rng.randint(0, ways)])
     if feature in "skb":
-        seen = chance.sample(values, chance.randint(ways, len(values)))
+        seen = rng.sample(values, rng.randint(ways, len(values)))
         return groups(feature, *(sorted(seen[way::ways]) for way in range(ways)), missing=missing)
-    if feature in "fg" and chance.random() < 0.1:
+    if feature in "fg" and rng.random() < 0.1:
         return Split(feature, missing=1)
-    return cut(feature, *sorted(chance.sample(values, ways - 1)), missing=missing)
+    return cut(feature, *sorted(rng.sample(values, ways - 1)), missing=missing)
 
 
 def random_rows(seed, count, gaps=0.25):
     """An Arrow table with an `id`, in which a share of the values is NULL or NaN."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
 
     def column(values):
         lacking = [None, float("nan")] if isinstance(values[0], float) else [None]
-        drawn = [chance.choice(lacking if chance.random() < gaps else values) for _ in range(count)]
+        drawn = [rng.choice(lacking if rng.random() < gaps else values) for _ in range(count)]
         return pa.array(drawn, pa.array(values).type)
 
     return pa.table({"id": range(count), **{name: column(values) for name, values in VALUES.items()}})

@@ -1,7 +1,7 @@
 """Finding a value's bin with one lookup: arithmetic gives its cell in a fine grid, and the cell nearly gives the bin.
 
 A binary search in SQL takes eight branches for each value. This takes a perfect hash join and one comparison, as long
-as no cell is crowded with several edges.
+as no cell holds several bin edges.
 """
 
 from collections.abc import Iterator
@@ -11,99 +11,95 @@ import numpy as np
 
 from sqltree.arrays import Floats, Ints
 
-CELLS = 2**14
-NEGLIGIBLE = 3e-4
-"""A share of the rows that is not worth a bin of its own where the grid cannot tell it apart."""
+N_CELLS = 2**14
+"""About 64 cells for each bin, in a table that still fits in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A value's cell is the nearest whole number to `(stretch(x) - start) * density`, kept within `range(size)`.
+    """A value's cell is the nearest whole number to `(transform(x) - start) * density`, clamped to `range(size)`.
 
-    With a `width`, the stretch is `sign(d) * ln(1 + |d| / width)` for `d = x - centre`, which suits skewed columns.
+    With a `width`, the transform is `sign(d) * ln(1 + |d| / width)` for `d = x - centre`, which suits skewed columns.
     Without one it is x itself, which is cheaper.
 
     Attributes:
-        covers: Whether every value falls in a cell as it is, which spares the keeping within.
+        covers_all: Whether every value of the column falls in a cell, so that the SQL need not clamp.
     """
 
     start: float
     density: float
     centre: float = 0.0
     width: float | None = None
-    size: int = CELLS
-    covers: bool = False
+    size: int = N_CELLS
+    covers_all: bool = False
 
-    def widened(self, low: float, high: float) -> "Grid":
-        """A grid as fine that covers this range, unless it would take far more cells or be blurred by rounding."""
-        first, last = self.place(np.array([low, high])).tolist()
-        if not (last - first < 4 * CELLS and abs(self.start) * self.density < 1e12):
+    def covering(self, low: float, high: float) -> "Grid":
+        """Extend the grid over this range, unless that would take far more cells or rounding would blur them."""
+        first, last = self.position(np.array([low, high])).tolist()
+        if not (last - first < 4 * N_CELLS and abs(self.start) * self.density < 1e12):
             return self
-        start = _stretch(np.array(low), self.centre, self.width).item()
-        return replace(self, start=start, size=int(last - first) + 3, covers=True)
+        start = _transform(np.array(low), self.centre, self.width).item()
+        return replace(self, start=start, size=int(last - first) + 3, covers_all=True)
 
     @np.errstate(all="ignore")
-    def place(self, x: Floats) -> Floats:
-        return (_stretch(x, self.centre, self.width) - self.start) * self.density
+    def position(self, x: Floats) -> Floats:
+        return (_transform(x, self.centre, self.width) - self.start) * self.density
 
     @np.errstate(all="ignore")
     def cells_of(self, edges: Floats) -> tuple[Ints, Ints]:
-        """The first and the last cell in which each edge may lie, whatever the engine's rounding."""
+        """Return (n_edges,) the first and the last cell in which each edge may lie, whatever the engine's rounding."""
         slack = np.where(np.isfinite(edges), np.abs(edges) * 1e-15, 0)
-        low, high = self.place(edges - slack) - 1e-6, self.place(edges + slack) + 1e-6
+        low, high = self.position(edges - slack) - 1e-6, self.position(edges + slack) + 1e-6
         first, last = np.clip(np.rint([low, high]), 0, self.size - 1).astype(np.intp)
         return first, last
 
-    def edges_near(self, edges: Floats) -> tuple[Ints, Ints]:
-        """For each cell, the first edge that may lie in it and the first that lies beyond it."""
+    def edges_in_cells(self, edges: Floats) -> tuple[Ints, Ints]:
+        """Return (size,) for each cell, the index of the first edge that may lie in it and of the first beyond it."""
         beyond, passed = (np.cumsum(np.bincount(cells, minlength=self.size)) for cells in self.cells_of(edges))
         return np.append(0, passed[:-1]), beyond
 
-    def crowding(self, edges: Floats) -> int:
-        """The number of edges that may share a cell with the next."""
+    def count_collisions(self, edges: Floats) -> int:
+        """Count the edges that may share a cell with the next."""
         first, last = self.cells_of(edges)
         return int((last[:-1] >= first[1:]).sum())
 
 
 def fit_grid(edges: Floats) -> Grid:
-    """The cheapest grid with no crowded cell, or else the one with the fewest."""
-    tried: list[tuple[int, int, Grid]] = []
-    for grid in _grids(edges):
-        tried.append((grid.crowding(edges), len(tried), grid))
-        if not tried[-1][0]:
-            break
-    return min(tried)[-1]
+    """Return the cheapest grid in which no two edges collide, or else the one with the fewest collisions."""
+    return min(_candidate_grids(edges), key=lambda grid: grid.count_collisions(edges))
 
 
-def uncrowded(edges: Floats, shares: Floats) -> list[int]:
-    """The edges to keep so that some grid has no crowded cell, if that costs only bins of a negligible share."""
-    below = shares.tolist()
-    for grid in _grids(edges):
-        kept, places = [0], grid.place(edges).tolist()
+def edges_to_keep(edges: Floats, shares: Floats) -> list[int]:
+    """Choose edges that do not collide in some grid, if that merges only bins of under 0.03% of the rows."""
+    share_below = shares.tolist()
+    for grid in _candidate_grids(edges):
+        kept, positions = [0], grid.position(edges).tolist()
         for i in range(1, len(edges)):
-            if places[i] - places[kept[-1]] >= 1.1:
+            if positions[i] - positions[kept[-1]] >= 1.1:
                 kept.append(i)
-            elif not below[i] - below[kept[-1]] < NEGLIGIBLE:
+            elif not share_below[i] - share_below[kept[-1]] < 3e-4:
                 break
         else:
             return kept
     return list(range(len(edges)))
 
 
-def _grids(edges: Floats) -> Iterator[Grid]:
-    """Even, then stretched about zero or the low end, the middle, the high end and zero again."""
-    tame = edges[np.abs(edges) < 1e150]
-    if len(tame) < 2:
+def _candidate_grids(edges: Floats) -> Iterator[Grid]:
+    """Yield an even grid, then ones that are finest at zero or the low end, the middle, the high end, and zero."""
+    moderate = edges[np.abs(edges) < 1e150]
+    if len(moderate) < 2:
         yield Grid(0.0, 1.0)
         return
-    low, lower, middle, upper, high = tame[np.linspace(0, len(tame) - 1, 9).astype(int)[[0, 2, 4, 6, 8]]].tolist()
-    foot = 0.0 if 0 <= low < lower - low else low  # Amounts then lie all on one side of it, which is cheaper.
-    for centre, spread in (0.0, None), (foot, lower - low), (middle, upper - lower), (high, high - upper), (0.0, 1e-12):
+    low, lower, middle, upper, high = moderate[np.linspace(0, len(moderate) - 1, 5).astype(int)].tolist()
+    low_centre = 0.0 if 0 <= low < lower - low else low  # Amounts then lie all on one side, which is cheaper.
+    shapes = (0.0, None), (low_centre, lower - low), (middle, upper - lower), (high, high - upper), (0.0, 1e-12)
+    for centre, spread in shapes:
         if spread is None or spread > 1e-150:
-            width = spread and 4.0 ** np.floor(np.log2(spread) / 2 - 1).item()  # Round, so that thinning keeps it.
-            start, end = _stretch(np.array([low, high]), centre, width).tolist()
-            yield Grid(start, (CELLS - 3) / max(end - start, 1e-290), centre, width)
+            # The width is a power of 4, so that it stays the same after a few edges are dropped.
+            width = spread and 4.0 ** np.floor(np.log2(spread) / 2 - 1).item()
+            start, end = _transform(np.array([low, high]), centre, width).tolist()
+            yield Grid(start, (N_CELLS - 3) / max(end - start, 1e-290), centre, width)
 
 
-def _stretch(x: Floats, centre: float, width: float | None) -> Floats:
+def _transform(x: Floats, centre: float, width: float | None) -> Floats:
     return x if width is None else np.sign(x - centre) * np.log(1 + np.abs(x - centre) / width)

@@ -1,6 +1,6 @@
-"""The building blocks of training, in the forms that DuckDB runs fastest.
+"""The pieces of the training queries, in the forms that DuckDB runs fastest.
 
-Its fastest joins and aggregates are perfect hashes, which it picks when it can tell that a key is a small integer.
+Its fastest joins and aggregates use perfect hashing, which it picks when it can tell that a key is a small integer.
 """
 
 from collections.abc import Sequence
@@ -13,33 +13,38 @@ from sqlglot import exp
 from sqltree.arrays import Floats
 from sqltree.dialects.base import call, cast
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb.grid import Grid, fit_grid, uncrowded
-from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, join
+from sqltree.engines.duckdb.grid import Grid, edges_to_keep, fit_grid
+from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, as_doubles, join
 from sqltree.syntax import alias, sql, unshared
 
-INLINE_VALUES = 2000
-"""Up to this many, constants are quicker to parse than to register."""
+MAX_INLINE_VALUES = 2000
+"""Up to this many, constants are quicker to parse than to register as an Arrow table."""
 GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
-"""An inner join is the faster, but of a chain of them DuckDB 1 hashes the rows instead of the grid."""
+"""An inner join is the faster, but in a chain of them DuckDB 1 builds its hash table on the rows, not the grid."""
 
 
 class DuckDBPrimitives(Engine):
     max_joins = 24
-    columnar = True
+    is_columnar = True
     row_id = "rowid"
 
     def constant_table(self, table: pa.Table) -> exp.Expr:
-        """Each column is one list, unnested. The planner takes that for a single row, and so hashes this side."""
+        """Unnest a list for each column. The optimizer takes that for one row, and so builds its hash table on it.
+
+        The remainder changes no value of the first column, but tells the optimizer its range.
+
+            (SELECT UNNEST('[0, 1]'::BIGINT[]) % 2 AS parent, UNNEST('[4, 7]'::BIGINT[]) AS threshold)
+        """
         named = dict(zip(table.column_names, table.combine_chunks().columns, strict=True))
-        inline = len(table) * len(named) <= INLINE_VALUES
+        is_inline = len(table) * len(named) <= MAX_INLINE_VALUES
         columns: list[exp.Expr] = []
         for name, values in named.items():
-            column = call("UNNEST", self._list(values) if inline else exp.column(name))
+            column = call("UNNEST", self._list(values) if is_inline else exp.column(name))
             if not columns and pa.types.is_signed_integer(values.type) and (keys := values.to_numpy()).min() >= 0:
                 column = sql(":key % :size", key=column, size=int(keys.max()) + 1) if keys.max() < 2**30 else column
             columns.append(alias(column, name))
         query = exp.Select(expressions=columns)
-        if not inline:
+        if not is_inline:
             lists = {
                 name: pa.LargeListArray.from_arrays([0, len(table)], values.chunk(0)) for name, values in named.items()
             }
@@ -47,83 +52,88 @@ class DuckDBPrimitives(Engine):
         return exp.Subquery(this=query)
 
     def category_code(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
+        """Search a short list, which is quicker than a join: `COALESCE(LIST_POSITION(['a', 'b'], x), 0)`."""
         if len(values) > 64:
             return super().category_code(value, values, label)
-        found = call("LIST_POSITION", self._list(values), value)
-        return Lookup(sql("COALESCE(:found, 0)", found=found))
+        return Lookup(sql("COALESCE(:position, 0)", position=call("LIST_POSITION", self._list(values), value)))
 
     def bin_code(self, value: exp.Expr, edges: pa.Array, label: str, value_range: ValueRange = UNKNOWN_RANGE) -> Lookup:
+        """Join to the value's cell in a `Grid`, which holds the first edge that may lie in that cell.
+
+        label.code + CAST(x > label.edge AS BIGINT) ... JOIN (...) AS label ON label.cell = CAST((x - 3) * 81.9 AS INT)
+        """
         if len(edges) <= 4:
             return super().bin_code(value, edges, label)
-        numbers = _as_doubles(edges)
-        grid = fit_grid(numbers).widened(value_range.low, value_range.high)
-        first, beyond = grid.edges_near(numbers)
+        numbers = _as_duckdb_doubles(edges)
+        grid = fit_grid(numbers).covering(value_range.low, value_range.high)
+        first, beyond = grid.edges_in_cells(numbers)
         first = np.minimum(first, len(edges) - 1)
         cells = pa.table({"cell": np.arange(grid.size, dtype=np.int32), "code": first + 1, "edge": edges.take(first)})
 
         lowest, edge = exp.column("code", label), exp.column("edge", label)
         code = sql(":lowest + CAST(:x > :edge AS BIGINT)", lowest=lowest, x=value, edge=edge)
         code = sql("COALESCE(:code, 0)", code=code) if value_range.has_nulls else code
-        if (crowded := beyond - first > 1).any():
-            cells = cells.append_column("beyond", pa.array(np.where(crowded, beyond, 0)))
+        if (has_several := beyond - first > 1).any():
+            cells = cells.append_column("beyond", pa.array(np.where(has_several, beyond, 0)))
             code = sql(
-                "CASE WHEN :beyond = 0 OR :x IS NULL THEN :code ELSE :lowest + :passed END",
+                "CASE WHEN :beyond = 0 OR :x IS NULL THEN :code ELSE :lowest + :n_below END",
                 beyond=exp.column("beyond", label),
                 x=value,
                 code=code,
                 lowest=lowest,
-                passed=self._edges_passed(value, edges, label),
+                n_below=self._count_edges_below(value, edges, label),
             )
         x = call("EPOCH", value) if pa.types.is_temporal(edges.type) else value
         on = exp.column("cell", label).eq(self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, value_range))
         return Lookup(code, (join(self.constant_table(cells), label, on, GRID_JOIN),))
 
     def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
-        return edges.take(uncrowded(_as_doubles(edges), shares))
+        return edges.take(edges_to_keep(_as_duckdb_doubles(edges), shares))
 
-    def grouping_key(self, key: exp.Expr, size: int) -> exp.Expr:
-        if size <= 2**8:  # The type is a bound by itself, which spares the division.
-            key = cast(unshared(key), "UTINYINT")
-        return key if size == 2**8 else sql(":key % :size", key=key, size=size)
+    def narrowed(self, number: exp.Expr, size: int) -> exp.Expr:
+        return cast(unshared(number), "UTINYINT") if size <= 256 else number
+
+    def grouping_key(self, key: exp.Expr, size: int, rows_per_table: float = 0) -> exp.Expr:
+        """Show the bound by a remainder or, for a byte, by the type, which saves a division for each row."""
+        is_byte = size == 256 or (size < 256 and rows_per_table > 20_000)  # Then the unused groups do not matter.
+        key = self.narrowed(key, size)
+        return key if is_byte else sql(":key % :size", key=key, size=size)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         # A hash of several values takes in the last by XOR alone, so it is hashed again.
         return sql("CAST(HASH(HASH(:values)) % :p AS BIGINT)", values=values, p=PRIME)
 
     def _cell(self, x: exp.Expr, grid: Grid, value_range: ValueRange) -> exp.Expr:
-        """A number's cell in the grid. NULL goes to cell 0."""
+        """Return the SQL of `Grid.position`, rounded to a cell. NULL goes to cell 0."""
         literal = self.dialect.literal
         if grid.width is not None:
-            stretch = "LN(1 + :d / :width)" if value_range.low >= grid.centre else "SIGN(:d) * LN(1 + ABS(:d) / :width)"
-            x = sql(stretch, d=sql(":x - :centre", x=x, centre=literal(grid.centre)), width=literal(grid.width))
-        place = sql("(:x - :start) * :density", x=x, start=literal(grid.start), density=literal(grid.density))
-        if not grid.covers:
-            place = call("LEAST", call("GREATEST", place, literal(0.0)), literal(grid.size - 1.0))
-        cell = sql("CAST(:place AS INT)", place=place)
-        return sql("COALESCE(:cell, 0)", cell=cell) if grid.covers and value_range.has_nulls else cell
+            one_sided = value_range.low >= grid.centre
+            transform = "LN(1 + :d / :width)" if one_sided else "SIGN(:d) * LN(1 + ABS(:d) / :width)"
+            x = sql(transform, d=sql(":x - :centre", x=x, centre=literal(grid.centre)), width=literal(grid.width))
+        position = sql("(:x - :start) * :density", x=x, start=literal(grid.start), density=literal(grid.density))
+        if not grid.covers_all:
+            position = call("LEAST", call("GREATEST", position, literal(0.0)), literal(grid.size - 1.0))
+        cell = sql("CAST(:position AS INT)", position=position)
+        return sql("COALESCE(:cell, 0)", cell=cell) if grid.covers_all and value_range.has_nulls else cell
 
-    def _edges_passed(self, value: exp.Expr, edges: pa.Array, label: str) -> exp.Expr:
-        """In a cell that holds several edges, how many of them lie below the value."""
-        ends = [exp.column("code", label), exp.column("beyond", label)]
-        near = call("LIST_SLICE", self._list(edges), *ends)
+    def _count_edges_below(self, value: exp.Expr, edges: pa.Array, label: str) -> exp.Expr:
+        """In a cell that holds several edges, count those below the value.
+
+        LEN(LIST_FILTER(LIST_SLICE(<edges>, label.code, label.beyond), LAMBDA e: e < x))
+        """
+        in_cell = call("LIST_SLICE", self._list(edges), exp.column("code", label), exp.column("beyond", label))
         is_below = exp.Var(this=f"LAMBDA e: e < {self.dialect.render(value.copy())}")
-        return call("LEN", call("LIST_FILTER", near, is_below))
+        return call("LEN", call("LIST_FILTER", in_cell, is_below))
 
     def _list(self, values: pa.Array) -> exp.Expr:
-        """Numbers go as one string, which is far quicker to parse than a list of literals."""
-        items = values.to_pylist()
+        """Write a list. Numbers go as one string, which is far quicker to parse than many literals."""
         if pa.types.is_float64(values.type):
-            return exp.Var(this=f"'{items}'::DOUBLE[]")
+            return exp.Var(this=f"'{values.to_pylist()}'::DOUBLE[]")
         if pa.types.is_signed_integer(values.type):
-            return exp.Var(this=f"'{items}'::{'INT' if values.type == pa.int32() else 'BIGINT'}[]")
-        return exp.Var(this=f"[{', '.join(self._written(values))}]")
+            return exp.Var(this=f"'{values.to_pylist()}'::{'INT' if values.type == pa.int32() else 'BIGINT'}[]")
+        return exp.Var(this=f"[{', '.join(self._literals(values))}]")
 
 
-def _as_doubles(edges: pa.Array) -> Floats:
-    """As DuckDB's cast gives them or, for dates and times, its EPOCH."""
-    if pa.types.is_date(edges.type):
-        edges = edges.cast(pa.timestamp("us"))
-    if pa.types.is_temporal(edges.type):
-        edges = edges.cast(pa.time64("us")) if pa.types.is_time(edges.type) else edges
-        return np.asarray(edges.cast(pa.int64()).to_numpy() / 1e6)
-    return np.array(edges.to_pylist(), dtype=float)
+def _as_duckdb_doubles(edges: pa.Array) -> Floats:
+    """Convert as DuckDB's cast does or, for dates and times, as its EPOCH does."""
+    return as_doubles(edges) / 1e6 if pa.types.is_temporal(edges.type) else as_doubles(edges)

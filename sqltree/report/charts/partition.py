@@ -16,7 +16,7 @@ from sqltree.model.columns import Kind, show
 from sqltree.model.fitted import Model
 from sqltree.report import figures, formatting
 from sqltree.report.charts.density import PlotAxis, count_cells, plot_axis_for
-from sqltree.report.charts.regions import Regions, affordable, others, regions
+from sqltree.report.charts.regions import Regions, limit_mixed_leaves, other_features, regions
 from sqltree.report.palette import GREY, MUTED_TEXT, TEXT, WHITE, Palette, blend, sequential_colour
 from sqltree.sources.source import attach
 
@@ -47,7 +47,7 @@ def plot_partition(model: Model, x: str, y: str, data: object, con: object = Non
         x_axis = plot_axis_for(rows, model.features[x])
         y_axis = plot_axis_for(rows, model.features[y])
         cells = count_cells(rows, model, x_axis, y_axis)
-    shown = affordable(model, x_axis, y_axis)
+    shown = limit_mixed_leaves(model, x_axis, y_axis)
     grid = regions(shown, x_axis, y_axis)
     drawn = cells.dropna(subset="x")
 
@@ -55,7 +55,7 @@ def plot_partition(model: Model, x: str, y: str, data: object, con: object = Non
     left, right = grid.x_edges[0], grid.x_edges[-1]
     bottom, top = grid.y_edges[0], grid.y_edges[-1]
     axes = figure.add_subplot(xlim=(left, right), ylim=(top, bottom) if y_axis.is_categorical else (bottom, top))
-    remarks = _remarks(model, shown, len(others(shown, x_axis, y_axis)), cells["n"].sum() - drawn["n"].sum())
+    remarks = _remarks(model, shown, len(other_features(shown, x_axis, y_axis)), cells["n"].sum() - drawn["n"].sum())
     axes.set_title(f"The tree's regions for {figures.short_label(model.target.name)}", pad=12 + 10 * len(remarks))
     axes.annotate("\n".join(remarks), (0, 1), (0, 7), "axes fraction", "offset points", size=8.5, color=MUTED_TEXT)
     if model.target.classes:

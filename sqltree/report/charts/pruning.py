@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sqltree.induction.resizing import path_frame
 from sqltree.model.fitted import Model
+from sqltree.pruning.resizing import path_frame
 from sqltree.report import figures, formatting
 from sqltree.report.palette import BLUE, RED, TEXT
 

@@ -9,16 +9,15 @@ import pyarrow as pa
 
 from sqltree.analysis.predict import predict, predict_proba
 from sqltree.arrays import Floats
-from sqltree.induction.resizing import resize
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model
-from sqltree.model.nodes import Record
 from sqltree.model.splits import Split
+from sqltree.pruning.resizing import resize
 from sqltree.report.charts.density import PlotAxis
 
 MAX_THRESHOLDS = 100
 """The most thresholds to use on one axis, which keeps the grid to about 10,000 points."""
-MOST_LEAVES_MIXED = 300
+MAX_MIXED_LEAVES = 300
 """Averaging over other features makes every grid point a fractional row, which is slow in a larger tree."""
 AXIS_MARGIN = 0.03
 """The margin at each end of an axis, as a share of its range, so that the outermost dots are not cut off."""
@@ -45,23 +44,24 @@ def regions(model: Model, x: PlotAxis, y: PlotAxis) -> Regions:
     ys, xs = zip(*product(y_values, x_values), strict=True)
     unknown = x.feature + y.feature + "?"  # A name that is neither of theirs.
     grid = pa.table({x.feature: xs, y.feature: ys, unknown: pa.nulls(len(xs), pa.int64())})
-    if others(model, x, y):
-        records = tuple(_blinded(record, {x.feature, y.feature}, unknown) for record in model.records)
+    if other_features(model, x, y):
+        on_axes = {x.feature, y.feature}
+        splits = tuple(split if split.feature in on_axes else _on_null_column(split, unknown) for split in model.splits)
         columns = (*model.columns, Column(unknown, Kind.INTEGER, Role.NUMERIC))
-        model = replace(model, records=records, columns=columns, missing="fractional")
+        model = replace(model, splits=splits, columns=columns, missing="fractional")
     estimates = predict_proba(model, grid) if model.target.classes else predict(model, grid)
     return Regions(x_edges, y_edges, estimates.to_numpy(float).reshape(len(y_values), len(x_values), -1))
 
 
-def affordable(model: Model, x: PlotAxis, y: PlotAxis) -> Model:
+def limit_mixed_leaves(model: Model, x: PlotAxis, y: PlotAxis) -> Model:
     """The tree or, where mixing all of its branches would take long, its best leaves."""
-    if len(model.leaves) <= MOST_LEAVES_MIXED or not others(model, x, y):
+    if len(model.leaves) <= MAX_MIXED_LEAVES or not other_features(model, x, y):
         return model
-    smaller = resize(model, None, MOST_LEAVES_MIXED, None, None)
+    smaller = resize(model, None, MAX_MIXED_LEAVES, None, None)
     return model if smaller.root.is_leaf else replace(model, pruned=model.pruned | smaller.pruned)
 
 
-def others(model: Model, x: PlotAxis, y: PlotAxis) -> set[str]:
+def other_features(model: Model, x: PlotAxis, y: PlotAxis) -> set[str]:
     """The features that the tree splits on, other than x and y."""
     return {node.split.feature for node in model.nodes if node.split} - {x.feature, y.feature}
 
@@ -81,9 +81,7 @@ def _intervals(model: Model, axis: PlotAxis) -> tuple[list[float], list[Any]]:
     return edges, [*cuts, axis.domain[1]]
 
 
-def _blinded(record: Record, seen: set[str], unknown: str) -> Record:
-    """The record, asking about a column that is always NULL unless its own is seen."""
-    if record.split is None or record.split.feature in seen:
-        return record
-    cuts = tuple(range(len(record.children) - 1))
-    return replace(record, split=Split(unknown, cuts, cuts))
+def _on_null_column(split: Split, null_column: str) -> Split:
+    """A split with the same number of branches, on a column that is always NULL, so that every row mixes them."""
+    cuts = tuple(range(split.branches - 1))
+    return Split(null_column, cuts, cuts)

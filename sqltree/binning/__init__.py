@@ -1,0 +1,1 @@
+"""From the values of columns to small integer codes, and the working table that holds them."""

@@ -1,0 +1,74 @@
+"""The first step of a fit or a ranking: from the user's data to all that is needed to encode it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from sqltree.binning.classes import find_classes
+from sqltree.binning.features import BinningRule, fit_bin_mappers
+from sqltree.binning.mapper import BinMapper
+from sqltree.binning.value_counts import ValueCounts
+from sqltree.engines.base import Engine
+from sqltree.model.columns import Column, Role
+from sqltree.sources.inspection import inspect_source, reads_in_place
+from sqltree.sources.roles import ColumnRequest, Roles, assign_roles, columns_in
+from sqltree.sources.source import attach
+from sqltree.sources.training_rows import TrainingRows
+
+
+@dataclass(frozen=True)
+class DataDescription:
+    """The training rows, their classes and the bins of their features.
+
+    Attributes:
+        classes: The classes with their weights; None for regression.
+        columns: Every column of the source, with its role and what was counted of it.
+        is_large: Whether the table is above `LARGE_TABLE_ROWS` and may be binned from a sample.
+    """
+
+    rows: TrainingRows
+    roles: Roles
+    classes: ValueCounts | None
+    mappers: list[BinMapper]
+    columns: tuple[Column, ...]
+    is_large: bool
+
+
+@contextmanager
+def describe_data(
+    engine: Engine,
+    data: object,
+    request: ColumnRequest,
+    task: str | None,
+    binning: BinningRule,
+    seed: int,
+    validation_data: object = None,
+    where: str | None = None,
+) -> Iterator[DataDescription]:
+    """Describe the data. Until the block ends, all queries see the user's tables in one state."""
+    source = attach(engine, data)
+    roles = assign_roles(source, request, engine.dialect.name)
+    used = {c.name: c.kind for c in roles.columns if c.role not in (Role.EXCLUDED, Role.UNSUPPORTED)}
+    for name in used.keys() - roles.stated:
+        source.check_type(name)
+    if where is not None:
+        columns_in(where, source, engine.dialect.name, "where")
+    validation_source = None if validation_data is None else attach(engine, validation_data, used)
+
+    with ExitStack() as stack:
+        stack.enter_context(engine.snapshot())
+        if not engine.scratch or reads_in_place(source, validation_source):  # The sources are read more than once.
+            for each in filter(None, [source, validation_source]):
+                stack.enter_context(engine.watch(each.table))
+        rows = inspect_source(engine, source, roles, request.target, validation_source, where)
+        engine.prepare_to_group(rows.n_rows)
+        classes = find_classes(rows, task)
+        n_classes = len(classes.values) if classes else 0
+        mappers, ids = fit_bin_mappers(rows, roles, binning, n_classes, seed)
+
+        counted = {c.name: c for c in [*rows.columns.values(), *ids, *(mapper.column for mapper in mappers)]}
+        if target := next((c for c in roles.columns if c.name == roles.target), None):
+            null_share = rows.n_unlabelled / (rows.n_rows + rows.n_unlabelled)
+            counted[target.name] = replace(target, distinct=n_classes or None, null_share=null_share)
+        columns = tuple(counted.get(column.name, column) for column in roles.columns)
+        yield DataDescription(rows, roles, classes, mappers, columns, binning.is_large(rows.size))

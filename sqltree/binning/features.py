@@ -1,0 +1,130 @@
+"""Choosing the bins of every feature, and setting aside the columns that turn out to be ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from sqltree.binning.mapper import BinMapper
+from sqltree.binning.quantiles import equal_weight_bins, quantile_bins
+from sqltree.binning.thresholds import midpoint, shorten
+from sqltree.binning.value_counts import ValueCounts, count_distinct, count_values, sample_values
+from sqltree.errors import SQLTreeError
+from sqltree.model.columns import Column, Kind, Role, Value, show
+from sqltree.sources.roles import Roles
+from sqltree.sources.training_rows import TrainingRows
+
+LARGE_TABLE_ROWS = 100_000
+"""Above this size, bins come from a sample, and the database draws folds by its own hash function."""
+DEFAULT_BINS = 255
+"""With NULL's, the codes fill one byte."""
+MAX_CATEGORIES = 250_000
+
+
+@dataclass(frozen=True)
+class BinningRule:
+    """How numbers, dates and times are binned.
+
+    Attributes:
+        max_bins: `"auto"`, `"exact"` or a number.
+        equal_weight_bins: CHAID's number of bins, which it uses at any size unless `max_bins` is a number.
+        thresholds_at_values: As in `BinMapper`.
+        is_validated: Whether the tree's size is chosen by validation.
+    """
+
+    max_bins: int | str = "auto"
+    equal_weight_bins: int | None = None
+    thresholds_at_values: bool = False
+    is_validated: bool = False
+
+    def is_large(self, size: float) -> bool:
+        return self.max_bins != "exact" and size > LARGE_TABLE_ROWS
+
+    def bin_limit(self, size: float, n_classes: int) -> int | None:
+        """Return the most bins that a column gets in a table of this size; None for no limit."""
+        if not isinstance(self.max_bins, str):
+            return int(self.max_bins)
+        if self.equal_weight_bins or self.max_bins == "exact":
+            return self.equal_weight_bins
+        if self.is_large(size):
+            return DEFAULT_BINS
+        limit = 100 * LARGE_TABLE_ROWS // max(n_classes, 1)  # The search holds a count for each bin and class.
+        if self.is_validated:  # The bins taper down to 255 at 50,000 rows, so that the time has no cliff.
+            limit = min(limit, int(DEFAULT_BINS * max(50_000 / size, 1) ** 2))
+        return limit
+
+
+def fit_bin_mappers(
+    rows: TrainingRows, roles: Roles, rule: BinningRule, n_classes: int, seed: int
+) -> tuple[list[BinMapper], list[Column]]:
+    """Return a mapper for each feature, and the columns that are ids."""
+    features = {x: column for x, column in rows.columns.items() if column.role.is_feature}
+    numeric = {x: column.kind for x, column in features.items() if column.role is Role.NUMERIC}
+    # A text column may be an id with millions of values, so at first only a few are fetched.
+    counts = count_values(rows, {x: column.kind for x, column in features.items() if x not in numeric}, limit=1000)
+    counts |= sample_values(rows, numeric, seed) if rule.is_large(rows.size) else count_values(rows, numeric)
+
+    mappers, ids = [], []
+    for x, column in features.items():
+        found = counts[x]
+        if x in numeric:
+            column = replace(column, distinct=len(found.values) if found.is_complete else None)
+            mappers.append(_numeric_mapper(rows, x, column, found, rule, rule.bin_limit(rows.size, n_classes)))
+            continue
+        column = replace(column, distinct=len(found.values) if found.is_complete else count_distinct(rows, x))
+        if column.name not in roles.named and is_id(column, rows.size):
+            ids.append(replace(column, role=Role.ID))
+            continue
+        categories = found.values if found.is_complete else _fetch_categories(rows, x, column)
+        if column.role is Role.ORDERED:
+            categories = _ordered_levels(column, categories, roles.orders[column.name])
+        mappers.append(BinMapper(x, column, categories))
+    return mappers, ids
+
+
+def is_id(column: Column, size: float) -> bool:
+    """Whether a column is text with over 100 values, and over 90% of its values are distinct."""
+    n_known = size * (1 - (column.null_share or 0))
+    return column.kind is Kind.TEXT and (column.distinct or 0) > max(100, 0.9 * n_known)
+
+
+def _fetch_categories(rows: TrainingRows, x: str, column: Column) -> pa.Array:
+    if (column.distinct or 0) > MAX_CATEGORIES:
+        raise SQLTreeError(
+            f'Column "{column.name}" has {column.distinct:,} categories, more than the limit of {MAX_CATEGORIES:,}. '
+            "Group them or exclude it."
+        )
+    return count_values(rows, {x: column.kind})[x].values
+
+
+def _ordered_levels(column: Column, present: pa.Array, levels: Sequence[Value]) -> pa.Array:
+    """Convert the user's levels to the column's type, and check that they cover the values that are present."""
+    try:
+        ordered = pa.array([str(level) for level in levels] if column.kind is Kind.TEXT else levels).cast(present.type)
+    except (pa.ArrowException, TypeError) as error:
+        raise SQLTreeError(f'The levels given for "{column.name}" must be {column.kind} values: {error}') from error
+    if ordered.null_count or len(ordered.unique()) < len(ordered):
+        raise SQLTreeError(f'The levels given for "{column.name}" must all differ, and none can be missing.')
+    if unlisted := set(present.to_pylist()) - set(ordered.to_pylist()):
+        raise SQLTreeError(
+            f'Column "{column.name}" holds {show(min(unlisted))}, which is not among its ordered levels.'
+        )
+    return ordered
+
+
+def _numeric_mapper(
+    rows: TrainingRows, x: str, column: Column, counts: ValueCounts, rule: BinningRule, limit: int | None
+) -> BinMapper:
+    """Give each value its own bin if the limit allows, and otherwise make ranges."""
+    values, weights, is_complete = counts
+    if limit is None or len(values) < 2 or (is_complete and len(values) <= limit and not rule.equal_weight_bins):
+        return BinMapper(x, column, values, thresholds_at_values=rule.thresholds_at_values)
+    ends = (equal_weight_bins if rule.equal_weight_bins else quantile_bins)(weights, limit)
+    edges = values.take(ends)
+    if column.kind is Kind.FLOAT and not rule.thresholds_at_values:
+        gaps = zip(edges.to_pylist(), values.take(ends + 1).to_pylist(), strict=True)
+        edges = pa.array([shorten(midpoint(low, high), low, high) for low, high in gaps])
+    if not is_complete and len(edges):
+        edges = rows.engine.thin_edges(edges, np.cumsum(weights)[ends] / weights.sum())
+    return BinMapper(x, column, edges, has_ranges=True, thresholds_at_values=rule.thresholds_at_values)

@@ -1,1 +1,0 @@
-"""From a source to typed columns, and from columns to small integer codes."""

@@ -1,0 +1,55 @@
+"""The SQL of an objective's aggregates, and the query that sums them for each node."""
+
+import numpy as np
+from sqlglot import exp
+
+from sqltree.arrays import Floats
+from sqltree.binning.encoding import EncodedRows
+from sqltree.histograms.aggregates import Aggregates
+from sqltree.sources.training_rows import sum_of_weights
+from sqltree.syntax import alias, select, sql
+
+
+def weighted_terms(rows: EncodedRows, aggregates: Aggregates) -> list[exp.Expr]:
+    """Return what one row adds to each sum but the weight, such as `w * (y - 40)`."""
+    literal, y = rows.engine.dialect.literal, sql("y")
+    if aggregates.offset:
+        y = sql(":y - :offset", y=y, offset=literal(aggregates.offset))
+    if aggregates.unit != 1:
+        y = sql(":y / :unit", y=y, unit=literal(aggregates.unit))
+    terms = []
+    for template in aggregates.terms:
+        term = y.copy() if template == ":y" else sql(template, y=rows.engine.flush_to_zero(y.copy()))
+        terms.append(sql("w * :term", term=term) if rows.is_weighted else term)
+    return terms
+
+
+def sum_columns(rows: EncodedRows, terms: list[exp.Expr]) -> list[exp.Expr]:
+    """Return the columns `SUM(w) AS weight, SUM(<term>) AS sum1, ...`."""
+    sums = [alias(exp.Sum(this=term), f"sum{i}") for i, term in enumerate(terms, 1)]
+    return [alias(sum_of_weights(rows.is_weighted), "weight"), *sums]
+
+
+def sum_by_node(rows: EncodedRows, n_nodes: int, aggregates: Aggregates) -> Floats:
+    """Return the (n_nodes, n_sums) sums of the rows at each node. All node numbers must be below `n_nodes`.
+
+    SELECT node, y, SUM(w) AS weight FROM rows GROUP BY 1, 2
+    SELECT node, SUM(w) AS weight, SUM(w * y) AS sum1, MIN(y) AS low, MAX(y) AS high FROM rows GROUP BY 1
+    """
+    columns = sum_columns(rows, weighted_terms(rows, aggregates))
+    if aggregates.with_range:
+        columns += [sql("MIN(y) AS low"), sql("MAX(y) AS high")]
+    if aggregates.n_classes:
+        template = "SELECT :node AS node, y, :columns FROM :rows GROUP BY 1, 2"
+    else:
+        template = "SELECT :node AS node, :columns FROM :rows GROUP BY 1"
+    node_key = rows.engine.grouping_key(sql("node"), n_nodes)
+    query = select(template, node=node_key, columns=columns, rows=rows.relation.table)
+    node, *found = (column.to_numpy() for column in rows.engine.fetch(rows.relation.statement(query)).columns)
+
+    sums = aggregates.empty(n_nodes)
+    if len(node) and aggregates.n_classes:
+        sums[node, found[0]] = found[1]
+    elif len(node):
+        sums[node] = np.transpose(found)
+    return sums

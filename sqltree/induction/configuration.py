@@ -1,0 +1,116 @@
+"""From the options of a fit to its target, objective and splitter. Options that do not go together are refused."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from sqltree.arrays import TIE, Floats
+from sqltree.binning.description import DataDescription
+from sqltree.errors import SQLTreeError, check_choice
+from sqltree.induction.objectives import OBJECTIVES
+from sqltree.induction.objectives.base import Objective
+from sqltree.induction.splitters import SPLITTERS
+from sqltree.induction.splitters.base import Splitter
+from sqltree.model.columns import Value
+from sqltree.model.target import Target, find_class
+from sqltree.options import ClassOptions, Range, Task, TreeOptions, check_number
+
+Options = TypeVar("Options", bound=TreeOptions)
+
+
+def with_algorithm_defaults(options: Options) -> Options:
+    """Check the names of the algorithm and the criterion, and fill in the options that were left to the algorithm."""
+    check_choice("algorithm", options.algorithm, SPLITTERS)
+    check_choice("criterion", options.criterion, [*OBJECTIVES, None])
+    defaults = SPLITTERS[options.algorithm].defaults
+    return replace(options, **{name: value for name, value in defaults.items() if getattr(options, name) is None})
+
+
+def make_splitter(options: TreeOptions, description: DataDescription, target: Target) -> Splitter:
+    """Create the splitter and its objective. Its `options` name the criterion, even if the user did not."""
+    splitter_class, class_totals = SPLITTERS[options.algorithm], _class_totals(description)
+    task: Task = "classification" if target.classes else "regression"
+    hint = "" if target.classes else ' If the numbers are classes, say task="classification".'
+    if task not in splitter_class.criteria:
+        raise SQLTreeError(f"{options.algorithm} does not do {task}. Use cart or chaid.{hint}")
+    criterion = options.criterion or splitter_class.default_criterion(options, task, class_totals)
+    objective_class = OBJECTIVES[criterion]
+    if objective_class.task != task:
+        raise SQLTreeError(f"The {criterion} criterion is for {objective_class.task}, but this is {task}.{hint}")
+    _check_combination(options, splitter_class, criterion, objective_class)
+    if not target.classes and (options.prune == "pessimistic" or options.smoothing == "laplace"):
+        option = 'prune="pessimistic"' if options.prune == "pessimistic" else 'smoothing="laplace"'
+        raise SQLTreeError(f"{option} works on counts of classes, but this is regression.{hint}")
+    objective = objective_class(target, class_totals, description.rows.target_range or (0.0, 0.0))
+    return splitter_class(replace(options, criterion=criterion), objective, description.mappers)
+
+
+def make_target(description: DataDescription, options: ClassOptions) -> Target:
+    """Describe the target, with the user's positive class, class weights and costs."""
+    rows = description.rows
+    target = Target(rows.target_name, rows.target_kind, is_expression=description.roles.target is None)
+    if description.classes is None:
+        for option in ("positive", "class_weight", "costs"):
+            if getattr(options, option) is not None:
+                raise SQLTreeError(f"{option} refers to classes, but this is regression.")
+        return target
+    classes, totals = tuple(description.classes.values.to_pylist()), description.classes.weights
+    return replace(
+        target,
+        classes=classes,
+        positive=_positive_class(options.positive, classes, totals),
+        class_weight=_class_weights(options.class_weight, classes, totals),
+        costs=_cost_matrix(options.costs, classes),
+    )
+
+
+def _class_totals(description: DataDescription) -> Floats:
+    return np.empty(0) if description.classes is None else description.classes.weights
+
+
+def _check_combination(options: TreeOptions, splitter: type[Splitter], name: str, objective: type[Objective]) -> None:
+    if objective.needs_binary_splits and not splitter.makes_binary_splits:
+        raise SQLTreeError(f"The {name} criterion scores two branches, so it goes with cart alone.")
+    if not issubclass(objective, splitter.required_objective):
+        usable = " or ".join(key for key, other in OBJECTIVES.items() if issubclass(other, splitter.required_objective))
+        raise SQLTreeError(f"{options.algorithm} needs the criterion {usable}, and cannot use {name}.")
+
+
+def _positive_class(given: Value | None, classes: tuple[Value, ...], totals: Floats) -> int | None:
+    """Return the index of the user's class or, of two classes, that of true or 1, else that of the rarer."""
+    if given is not None:
+        return find_class(given, classes, "positive")
+    if len(classes) != 2:
+        return None
+    return classes.index(1) if 1 in classes else int(totals[1] <= totals[0] * (1 + TIE))
+
+
+def _class_weights(given: object, classes: tuple[Value, ...], totals: Floats) -> tuple[float, ...] | None:
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "balanced":
+        return tuple((totals.mean() / totals).tolist())
+    if not isinstance(given, Mapping):
+        raise SQLTreeError(f'class_weight must be "balanced" or give a weight for each class, not {given!r}.')
+    weights = [1.0] * len(classes)
+    for label, weight in given.items():
+        check_number(f"The weight of class {label!r}", weight, Range(0, 1e100))
+        weights[find_class(label, classes, "class_weight")] = float(weight)
+    if not any(weights):
+        raise SQLTreeError("class_weight is zero for every class.")
+    return tuple(weights)
+
+
+def _cost_matrix(given: object, classes: tuple[Value, ...]) -> tuple[tuple[float, ...], ...] | None:
+    """A mistake that is not listed costs 1, and a right answer costs nothing."""
+    if given is None:
+        return None
+    if not isinstance(given, Mapping) or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in given):
+        raise SQLTreeError('costs must map pairs (actual, predicted) to costs, as in {("yes", "no"): 5}.')
+    matrix = 1 - np.eye(len(classes))
+    for pair, cost in given.items():
+        check_number(f"The cost of {pair!r}", cost, Range(0, 1e100))
+        matrix[tuple(find_class(label, classes, "costs") for label in pair)] = cost
+    return tuple(map(tuple, matrix.tolist()))

@@ -1,0 +1,142 @@
+"""`SplitSearch`, the rules that every way of splitting follows, and `Candidates`, what each of them returns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from sqltree.arrays import TIE, ArrayTable, Floats, Ints, Mask
+from sqltree.binning.splits import BinSplits
+from sqltree.histograms.sparse import Histograms
+from sqltree.induction.objectives.base import Objective, SplitSums
+from sqltree.ragged import RaggedArray, RaggedIndex
+
+ROUNDING = 1e-14
+"""A gain below this, for each unit of weight, is rounding error."""
+
+Limit = TypeVar("Limit", float, Floats)
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateScores(ArrayTable):
+    """What the choice among split candidates is based on. Each array has an entry for each candidate.
+
+    Attributes:
+        node_weight: The weight of the candidate's node.
+        gain: The total gain, in the units of the standardized histograms.
+        score: What features compete by: the gain, the gain ratio, or minus the log p-value.
+    """
+
+    node: Ints
+    feature: Ints
+    node_weight: Floats
+    gain: Floats
+    score: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates(ArrayTable):
+    """Split candidates, each with the sums of its branches.
+
+    With many classes nearly all those sums are zero, and a whole level's would not fit in memory. So only the others
+    are kept. Each has the index `(branch + 1) * n_sums + sum`, where the rows that have no branch count as branch -1.
+    """
+
+    scores: CandidateScores
+    splits: BinSplits
+    sum_indexes: RaggedArray
+    sum_values: RaggedArray
+
+    def with_scores(self, score: Floats) -> "Candidates":
+        return replace(self, scores=replace(self.scores, score=score))
+
+    def unpack_sums(self, n_sums: int) -> tuple[Floats, Floats]:
+        """Return the sums of the branches, (n_sums, n_branches in all), and of the rows with no branch, (n_sums, n)."""
+        slots = RaggedIndex(self.splits.n_branches + 1)
+        sums = np.zeros((len(slots.group), n_sums))
+        sums.ravel()[self.sum_indexes.index.repeat(slots.starts * n_sums) + self.sum_indexes.values] = (
+            self.sum_values.values
+        )
+        return sums[slots.position > 0].T, sums[slots.starts].T
+
+
+@dataclass(frozen=True)
+class SplitSearch:
+    """The rules of the search for splits.
+
+    Attributes:
+        is_categorical: (n_features,) whether the feature's values have no order.
+        missing_is_value: Whether NULL takes a branch as any value does. Otherwise splits are scored without it.
+        weight_tolerance: A weight this far below a limit still counts as reaching it.
+    """
+
+    objective: Objective
+    is_categorical: Mask
+    min_leaf: float
+    missing_is_value: bool
+    weight_tolerance: float = 0.0
+
+    @cached_property
+    def no_candidates(self) -> Candidates:
+        nothing, sums = np.empty(0, np.int64), np.empty((self.objective.bin_aggregates.n_additive, 0))
+        return self.evaluate(Histograms(nothing, nothing, RaggedIndex(nothing), nothing, sums), nothing)
+
+    def least_weight(self, limit: Limit) -> Limit:
+        """Return the least weight that counts as reaching a limit."""
+        return limit * (1 - TIE) - self.weight_tolerance
+
+    def is_large_enough(self, weight: Floats) -> Mask:
+        return weight >= self.least_weight(self.min_leaf)
+
+    def bins_to_divide(self, histograms: Histograms) -> Histograms:
+        """Return the bins that a split gives a branch: all of them, or all but NULL's."""
+        return histograms if self.missing_is_value else histograms.without_missing()[0]
+
+    def evaluate(self, histograms: Histograms, branch: Ints, penalty: Floats | float = 0.0) -> Candidates:
+        """Make and score a split candidate for each histogram.
+
+        Args:
+            histograms: Bins that go to the same branch may be merged. On an ordered feature, the codes on both sides
+                of each threshold must stay.
+            branch: (n_bins,) the branch of each bin, numbered from 0 in the order of their first codes other than
+                NULL's. NULL's bin has -1 if it gets no branch.
+            penalty: (n_histograms,) what to subtract from each total gain.
+        """
+        objective, bins = self.objective, histograms.bins
+        slots = RaggedIndex(bins.max(branch) + 2)  # A slot for the rows with no branch, then one for each branch.
+        slot_sums = _sum_by(bins.repeat(slots.starts + 1) + branch, histograms.sums, len(slots.group))
+        branches, branch_sums = RaggedIndex(slots.lengths - 1), slot_sums.take(np.flatnonzero(slots.position), axis=1)
+
+        parent, node_weight = branches.sum(branch_sums), objective.weight(histograms.totals)
+        gain = branches.sum(objective.branch_gain(branch_sums, branches.repeat(objective.per_unit_weight(parent))))
+        gain = np.where(gain > ROUNDING * node_weight, gain, 0) - penalty
+        scores = objective.score(SplitSums(gain, node_weight, parent, branch_sums, branches))
+
+        known, n_known = np.flatnonzero(histograms.code), bins.lengths - histograms.has_missing
+        splits = BinSplits(
+            feature=histograms.feature,
+            n_branches=branches.lengths,
+            missing_branch=np.where(histograms.has_missing, branch[bins.starts], -1),
+            codes=RaggedArray(n_known, histograms.code[known]),
+            branches=RaggedArray(n_known, branch[known]),
+            gain=gain / node_weight,
+            statistic=scores.statistic,
+            log_p=scores.log_p,
+        )
+        candidate_scores = CandidateScores(histograms.node, histograms.feature, node_weight, gain, scores.score)
+        return Candidates(candidate_scores, splits, *_pack_sums(slot_sums, slots))
+
+
+def _sum_by(group: Ints, sums: Floats, n_groups: int) -> Floats:
+    """Add up the columns of (n_sums, n) sums by their groups, giving (n_sums, n_groups)."""
+    flat_index = np.arange(len(sums))[:, None] * n_groups + group
+    totals = np.bincount(flat_index.ravel(), sums.ravel(), len(sums) * n_groups)
+    return np.asarray(totals, dtype=float).reshape(len(sums), n_groups)
+
+
+def _pack_sums(slot_sums: Floats, slots: RaggedIndex) -> tuple[RaggedArray, RaggedArray]:
+    flat, first_index = slot_sums.T.ravel(), slots.starts * len(slot_sums)
+    nonzero = np.flatnonzero(flat != 0)
+    lengths = np.diff(nonzero.searchsorted(first_index), append=len(nonzero))
+    return RaggedArray(lengths, nonzero - first_index.repeat(lengths)), RaggedArray(lengths, flat[nonzero])

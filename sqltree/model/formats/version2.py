@@ -1,0 +1,112 @@
+"""Format version 2, the one that is written: a list of trees, each as parallel arrays."""
+
+import numpy as np
+
+from sqltree.arrays import Floats
+from sqltree.model.fitted import Model
+from sqltree.model.formats.consistency import check_consistency, require
+from sqltree.model.formats.members import (
+    Saved,
+    SavedColumn,
+    SavedHeader,
+    SavedRunnerUp,
+    SavedSplit,
+    SavedTarget,
+    SavedValidation,
+)
+from sqltree.model.formats.values import Count, Finite, OptionalIndex, Text, Weight
+from sqltree.model.tree_arrays import TreeArrays
+
+
+class SavedTree(Saved):
+    """The fields of `TreeArrays`, followed by the fields of `Model` that belong to one tree."""
+
+    parent: list[OptionalIndex]
+    split: list[OptionalIndex]
+    stop_reason: list[Text]
+    weight: list[Weight]
+    statistics: list[list[Finite]]
+    value: list[list[Finite]]
+    splits: list[SavedSplit]
+    runners_up: list[list[SavedRunnerUp]]
+    pruned: list[Count]
+
+
+class Document(SavedHeader):
+    trees: list[SavedTree]
+
+    def read(self) -> Model:
+        require(len(self.trees) == 1, f"it has {len(self.trees)} trees instead of one")
+        return read_model(self, self.trees[0])
+
+
+def write_document(model: Model) -> Document:
+    tree = SavedTree(
+        parent=model.tree.parent.tolist(),
+        split=model.tree.split.tolist(),
+        stop_reason=model.tree.stop_reason.tolist(),
+        weight=model.tree.weight.tolist(),
+        statistics=np.nan_to_num(model.tree.statistics).tolist(),
+        value=model.tree.value.tolist(),
+        splits=[SavedSplit.write(split) for split in model.splits],
+        runners_up=[[SavedRunnerUp.write(runner_up) for runner_up in others] for others in model.runners_up],
+        pruned=sorted(model.pruned),
+    )
+    return Document(
+        target=SavedTarget.write(model.target),
+        columns=[SavedColumn.write(column) for column in model.columns],
+        algorithm=model.algorithm,
+        criterion=model.criterion,
+        missing=model.missing,
+        smoothing=model.smoothing,
+        shrinkage=model.shrinkage,
+        prune_loss=model.prune_loss,
+        forced_depth=model.forced_depth,
+        validation=SavedValidation.write(model.validation) if model.validation else None,
+        notes=list(model.notes),
+        trees=[tree],
+    )
+
+
+def read_model(header: SavedHeader, saved: SavedTree) -> Model:
+    """Build a model from the parts of a file. A ValueError names the first thing that is wrong with them."""
+    columns = tuple(column.read() for column in header.columns)
+    feature_kinds = {column.name: column.kind for column in columns if column.role.is_feature}
+    model = Model(
+        target=header.target.read(),
+        columns=columns,
+        tree=_read_arrays(saved),
+        splits=tuple(split.read(feature_kinds) for split in saved.splits),
+        runners_up=tuple(tuple(runner_up.read() for runner_up in others) for others in saved.runners_up),
+        pruned=frozenset(saved.pruned),
+        algorithm=header.algorithm,
+        criterion=header.criterion,
+        missing=header.missing,
+        smoothing=header.smoothing,
+        shrinkage=header.shrinkage,
+        prune_loss=header.prune_loss,
+        forced_depth=header.forced_depth,
+        validation=header.validation.read() if header.validation else None,
+        notes=tuple(header.notes),
+    )
+    check_consistency(model)
+    return model
+
+
+def _read_arrays(saved: SavedTree) -> TreeArrays:
+    require(bool(saved.parent), "the nodes are missing")
+    arrays = (saved.split, saved.stop_reason, saved.weight, saved.statistics, saved.value)
+    require(all(len(array) == len(saved.parent) for array in arrays), "the arrays of the tree differ in length")
+    return TreeArrays(
+        parent=np.array(saved.parent),
+        split=np.array(saved.split),
+        stop_reason=np.array(saved.stop_reason, dtype=object),
+        weight=np.array(saved.weight),
+        statistics=_read_matrix(saved.statistics, "statistics"),
+        value=_read_matrix(saved.value, "values"),
+    )
+
+
+def _read_matrix(rows: list[list[float]], name: str) -> Floats:
+    require(len(set(map(len, rows))) == 1, f"the {name} do not fit the target")
+    return np.array(rows, dtype=float)

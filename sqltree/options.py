@@ -1,0 +1,254 @@
+"""The options of a fit. Each is declared here once, with its type, default, check and help.
+
+`fit`, `rank_features`, the command line and the estimators all take their options from these classes. Nothing heavy is
+imported here, so that `sqltree --help` is instant.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import MISSING, Field, dataclass, field, fields
+from functools import update_wrapper
+from numbers import Integral, Real
+from textwrap import fill
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
+
+from sqltree.errors import SQLTreeError, check_choice
+
+Task = Literal["classification", "regression"]
+Pruning = Literal["cost_complexity", "pessimistic", "reduced_error", "none"]
+Loss = Literal["impurity", "error"]
+Selection = Literal["min", "1se", "mean_size"]
+Missing = Literal["fractional", "branch"]
+Smoothing = Literal["none", "laplace", "shrinkage"]
+ColumnNames = str | Sequence[str] | None
+
+Parameters = ParamSpec("Parameters")
+Options = TypeVar("Options")
+Result = TypeVar("Result")
+
+
+class Range(NamedTuple):
+    """The numbers that an option accepts, both ends included."""
+
+    low: float
+    high: float = math.inf
+
+
+def option(default: object, help: str, within: Range | None = None, kw_only: Any = MISSING) -> Any:
+    """Declare an option. `check_options` checks a number against `within`, and a `Literal` against its choices."""
+    return field(default=default, kw_only=kw_only, metadata={"help": help, "within": within})
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DataOptions:
+    """How the data is read and binned. `fit` and `rank_features` share these."""
+
+    features: ColumnNames = option(None, "The columns to split on. By default all but the target, the weight and ids.")
+    exclude: ColumnNames = option(None, "Columns to leave out.")
+    categorical: ColumnNames = option(None, "Columns to treat as unordered categories, even if they hold numbers.")
+    ordered: Mapping[str, Sequence[Any]] | None = option(
+        None, "Columns whose categories have an order, each with its levels in that order."
+    )
+    weight: str | None = option(None, "A column of frequency weights.")
+    max_bins: int | Literal["auto", "exact"] = option(
+        "auto",
+        'The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small tables, '
+        "and uses 255 bins above 100,000 rows.",
+        Range(2),
+    )
+    scratch: Literal["auto", False] = option(
+        "auto", "By default a fit uses temporary tables where it may. Without them it runs only SELECT statements."
+    )
+    seed: int = option(0, "The seed of the folds, and of the sample from which bins are chosen.", Range(0, 2**32 - 1))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeOptions(DataOptions):
+    """How any tree is grown, pruned and validated."""
+
+    algorithm: str = option("cart", '"cart", "c45", "id3" or "chaid".')
+    criterion: str | None = option(
+        None,
+        '"gini", "twoing", "entropy", "gain_ratio", "chi2" or "error"; for regression "squared_error" or "f_test". '
+        "By default cart uses gini, or entropy when it prunes and one of two classes is under 10%.",
+    )
+    max_depth: int | None = option(None, "The most levels below the root. No limit by default; 3 for chaid.", Range(0))
+    max_leaves: int | None = option(None, "Keep only the best splits, up to this many leaves.", Range(1))
+    min_split: float | None = option(
+        None, "The least weight of a node that is split. By default 2; 30 for chaid.", Range(0)
+    )
+    min_leaf: float | None = option(
+        None,
+        "The least weight of a branch, counting the rows whose value is known. By default 1; 2 for c45; 10 for chaid.",
+        Range(0),
+    )
+    min_gain: float = option(0.0, "The least gain of a split, for each unit of its node's weight.", Range(0))
+    alpha_merge: float = option(0.05, "chaid merges two categories whose p-value is above this.", Range(1e-300, 1))
+    alpha_split: float = option(0.05, "chaid splits where the adjusted p-value is at most this.", Range(1e-300, 1))
+    first_splits: ColumnNames = option(
+        None, "Columns that must make the top levels, in order. Each of their categories gets its own subtree."
+    )
+    missing: Missing | None = option(
+        None,
+        'With "fractional", a row with a NULL goes down every branch with a share of its weight. With "branch", the '
+        "default for chaid, NULL takes the best branch or one of its own.",
+    )
+    prune: Pruning | None = option(
+        None, 'By default "cost_complexity" for cart, "pessimistic" for c45, and "none" for id3 and chaid.'
+    )
+    confidence: float = option(0.25, "For pessimistic pruning. A smaller value prunes more.", Range(1e-9, 0.5))
+    subtree_raising: bool = option(True, "Whether pessimistic pruning may replace a node with its heaviest child.")
+    validation: object = option(
+        None,
+        "A number of folds, a share to hold out, or separate data. By default 10 folds on a small table, and fewer "
+        "as it grows, down to one share of 0.2.",
+    )
+    validate_by: str | None = option(
+        None, "A date or time column. The latest rows are held out to choose the size, and the tree is grown on all."
+    )
+    prune_loss: Loss = option(
+        "impurity", 'What pruning minimizes. "impurity" is validated by the Brier score or, for entropy, the log loss.'
+    )
+    select: Selection | None = option(
+        None,
+        'The size of least validation loss ("min"), the smallest within one standard error of it ("1se"), or the '
+        'mean of the folds\' best sizes ("mean_size"). By default, the smallest whose loss is negligibly higher.',
+    )
+    smoothing: Smoothing | None = option(None, 'How leaf values are smoothed. By default "shrinkage" if validated.')
+    progress: bool = option(True, "Whether a long fit shows a progress bar, on a terminal or in a notebook.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ClassOptions:
+    """The options that only classification has."""
+
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = option(
+        None, '"balanced", or a weight for each class. It affects splits, pruning and labels, but not probabilities.'
+    )
+    costs: Mapping[tuple[Any, Any], float] | None = option(
+        None,
+        "The cost of each (actual, predicted) pair; 1 for a mistake that is not listed. It acts as class weights do.",
+    )
+    positive: Any = option(
+        None, "The class that rates, lift and AUC refer to. Of two classes, by default true or 1, else the rarer."
+    )
+
+
+@dataclass(eq=False, repr=False)
+class DataArguments(DataOptions):
+    """The data and the target of a call, with the options for reading them."""
+
+    data: object = option(
+        MISSING,
+        "The name of a table or view, a SELECT, a CSV or Parquet path or glob, a DuckDB relation, or a pandas, "
+        "Polars, Arrow or Spark frame.",
+    )
+    target: str = option(MISSING, 'A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.')
+    con: object = option(
+        None,
+        "A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without "
+        "it, a private DuckDB in memory does the work.",
+        kw_only=True,
+    )
+    task: Task | None = option(
+        None, "By default classification, unless the target is a number with more than two values.", kw_only=True
+    )
+
+
+@dataclass(eq=False, repr=False)
+class FitArguments(ClassOptions, TreeOptions, DataArguments):
+    """The arguments of `fit`."""
+
+
+@dataclass(eq=False, repr=False)
+class RankArguments(DataArguments):
+    """The arguments of `rank_features`, which also takes `con` by position."""
+
+    con: object = option(None, DataArguments.__dataclass_fields__["con"].metadata["help"])
+    criterion: str | None = option(
+        None, 'Any criterion of a fit. By default "entropy", or "squared_error" for regression.'
+    )
+    where: str | None = option(None, "A SQL condition. Only the rows that meet it are counted.")
+
+
+def alternatives(declared: "Field[Any]") -> tuple[list[Any], list[Any]]:
+    """Split the type of an option into its literal choices and its other types.
+
+    `int | Literal["auto"] | None` gives `(["auto", None], [int])`.
+    """
+    is_union = get_origin(declared.type) in (Union, UnionType)
+    choices: list[Any] = []
+    types: list[Any] = []
+    for member in get_args(declared.type) if is_union else [declared.type]:
+        if get_origin(member) is Literal:
+            choices += get_args(member)
+        elif member is bool:
+            choices += [True, False]
+        elif member is NoneType:
+            choices.append(None)
+        else:
+            types.append(member)
+    return choices, types
+
+
+def check_options(options: Any) -> None:
+    """Refuse a number that is out of its range, or a value that is none of its option's choices.
+
+    Options that name columns or classes are checked later, against the data.
+    """
+    for declared in fields(options):
+        value, within = getattr(options, declared.name), declared.metadata["within"]
+        choices, types = alternatives(declared)
+        if not types:
+            check_choice(declared.name, value, choices)
+        elif within and not (isinstance(value, str | None) and value in choices):
+            words = "".join(f'"{choice}" or ' for choice in choices if choice)
+            check_number(declared.name, value, within, whole=int in types, other_choices=words)
+
+
+def check_number(name: str, value: Any, within: Range, whole: bool = False, other_choices: str = "") -> None:
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and within.low <= value <= within.high):
+        low = "above 0" if 0 < within.low < 1e-6 else f"from {within.low:g}"
+        limits = low if within.high == math.inf else f"{low} up to {within.high:.10g}"
+        raise SQLTreeError(f"{name} must be {other_choices}a {'whole ' * whole}number {limits}, not {value!r}.")
+
+
+def takes_fields_of(
+    arguments_class: Callable[Parameters, Options],
+) -> Callable[[Callable[[Options], Result]], Callable[Parameters, Result]]:
+    """Turn a function of one dataclass into a function whose parameters are the fields of that dataclass.
+
+    The arguments are checked before the call. Type checkers and editors see the fields through the `ParamSpec`, and
+    `help()` sees them through the signature and the docstring that are set here.
+    """
+
+    def decorate(function: Callable[[Options], Result]) -> Callable[Parameters, Result]:
+        signature = inspect.signature(arguments_class)
+
+        def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+            arguments = arguments_class(*args, **kwargs)
+            check_options(arguments)
+            return function(arguments)
+
+        update_wrapper(call, function)
+        call.__doc__ = f"{inspect.getdoc(function)}\n\n{describe_options(arguments_class, 'Args')}"
+        call.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+        vars(call)["__signature__"] = signature.replace(return_annotation=inspect.signature(function).return_annotation)
+        return call
+
+    return decorate
+
+
+def declared_options(options_class: Any) -> Iterator["Field[Any]"]:
+    """Yield the fields of a class of options, in the order of its signature."""
+    return (options_class.__dataclass_fields__[name] for name in inspect.signature(options_class).parameters)
+
+
+def describe_options(options_class: Any, heading: str) -> str:
+    """Write a section of a docstring with the help of every option."""
+    entries = (f"{declared.name}: {declared.metadata['help']}" for declared in declared_options(options_class))
+    lines = (fill(entry, 116, initial_indent=" " * 4, subsequent_indent=" " * 8) for entry in entries)
+    return "\n".join([f"{heading}:", *lines])

@@ -1,0 +1,168 @@
+"""From a source to its training rows: alias the columns, check the target and the weights, and count the NULLs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlglot import exp
+
+from sqltree.engines.base import Engine
+from sqltree.engines.primitives import ValueRange
+from sqltree.errors import SQLTreeError
+from sqltree.model.columns import Column, Kind, Role
+from sqltree.sources.roles import Roles
+from sqltree.sources.source import Source
+from sqltree.sources.training_rows import TrainingRows
+from sqltree.syntax import Relation, alias, column, select, sql, union_all, verbatim
+
+COLUMNS_PER_SUMMARY = 500
+"""Each column adds three aggregates to the query, and PostgreSQL allows 1,664."""
+
+
+class _ColumnSummary(NamedTuple):
+    n_nulls: int
+    value_range: ValueRange
+
+
+def reads_in_place(source: Source, validation_data: Source | None) -> bool:
+    """Whether every query reads the user's table. Otherwise the columns that the fit needs are copied once."""
+    return source.is_stored and validation_data is None
+
+
+def inspect_source(
+    engine: Engine, source: Source, roles: Roles, target: str, validation_data: Source | None, where: str | None
+) -> TrainingRows:
+    """Return the training rows of a source, counted and checked."""
+    wanted = (c for c in roles.columns if c.role.is_feature or c.role is Role.VALIDATE_BY)
+    columns = {f"x{i}": c for i, c in enumerate(wanted)}
+    weight, target_kind = roles.column_with(Role.WEIGHT), _target_kind(engine, source, roles, target)
+
+    def with_aliases(part: Source) -> TrainingRows:
+        def read(name: str, kind: Kind) -> exp.Expr:
+            found = part.column(name)
+            if found.kind is not kind and not (found.kind.is_number and kind is Kind.FLOAT):
+                raise SQLTreeError(
+                    f'Column "{name}" holds {kind} values in {source.name}, but {found.type} in {part.name}.'
+                )
+            return engine.dialect.value(column(found.name, "source"), kind)
+
+        values = {x: read(c.name, c.kind) for x, c in columns.items()}
+        if roles.target:
+            values["y"] = read(roles.target, target_kind)
+        else:
+            values["y"] = engine.dialect.value(verbatim(target), target_kind)
+        if weight:
+            values["w"] = read(weight.name, Kind.FLOAT)
+        if validation_data:
+            values["held_out"] = exp.Literal.number(int(part is validation_data))
+        conditions = (verbatim(where),) if where else ()
+        name = roles.target or target
+        return TrainingRows(engine, Relation(part.table), values, conditions, columns, name, target_kind)
+
+    rows = with_aliases(source)
+    if not reads_in_place(source, validation_data):
+        parts = [rows, with_aliases(validation_data)] if validation_data else [rows]
+        rows = rows.stored(union_all(part.select(part.expressions) for part in parts))
+        # DuckDB drops the test for NaN from a query over Parquet, so the copy is read with one too.
+        kinds = {x: c.kind for x, c in columns.items()} | {"y": target_kind, "w": Kind.FLOAT, "held_out": Kind.INTEGER}
+        guarded = {x: engine.dialect.without_nan(value, kinds[x]) for x, value in rows.expressions.items()}
+        rows = replace(rows, expressions=guarded)
+    return _with_column_summaries(_with_usable_rows(rows, source.name, weight))
+
+
+def _target_kind(engine: Engine, source: Source, roles: Roles, target: str) -> Kind:
+    if roles.target:
+        found = source.column(roles.target)
+    else:
+        query = select("SELECT :y AS y FROM :rows AS source", y=verbatim(target), rows=source.table.copy())
+        (found,) = engine.describe(query)
+    if found.kind is Kind.OTHER:
+        raise SQLTreeError(f"The target {target} is of type {found.type}, which a tree cannot predict.")
+    return found.kind
+
+
+def _with_usable_rows(rows: TrainingRows, source_name: str, weight: Column | None) -> TrainingRows:
+    """Count the rows, and filter out those with no target or no weight.
+
+    SELECT COUNT(*) AS n, COUNT(y) AS labelled, MIN(y) AS low, MAX(y) AS high FROM (...) AS training
+    """
+    usable = "y IS NOT NULL AND w > 0"
+    y = f"CASE WHEN {usable} THEN y END" if weight else "y"
+    aggregates = {"n": "COUNT(*)", "labelled": "COUNT(y)"}
+    if rows.target_kind.is_number:
+        aggregates |= {"low": f"MIN({y})", "high": f"MAX({y})"}
+    if weight:
+        aggregates |= {"usable": f"COUNT({y})", "weight": f"SUM(CASE WHEN {usable} THEN w END)"}
+        aggregates |= {"min_weight": "MIN(w)", "null_weights": "COUNT(CASE WHEN w IS NULL THEN y END)"}
+    columns = [alias(sql(aggregate), name) for name, aggregate in aggregates.items()]
+    (found,) = rows.fetch(rows.query("SELECT :columns FROM :rows", ["y"], columns=columns)).to_pylist()
+    if not found["labelled"]:
+        problem = f"no row with a value for {rows.target_name}" if found["n"] else "no rows"
+        raise SQLTreeError(f"There is nothing to learn from: {source_name} has {problem}.")
+
+    conditions = rows.conditions
+    if found["labelled"] < found["n"]:
+        conditions += (sql(":y IS NOT NULL", y=rows.expressions["y"].copy()),)
+    if weight:
+        _check_weights(weight.name, found)
+        conditions += (sql(":w > 0", w=rows.expressions["w"].copy()),)
+    return replace(
+        rows,
+        conditions=conditions,
+        n_rows=found.get("usable", found["labelled"]),
+        total_weight=float(found.get("weight", found["labelled"])),
+        n_unlabelled=found["n"] - found["labelled"],
+        target_range=(float(found["low"]), float(found["high"])) if "low" in found else None,
+    )
+
+
+def _check_weights(name: str, found: Mapping[str, Any]) -> None:
+    if found["null_weights"]:
+        problem = f"is missing in {found['null_weights']:,} rows. Fill those in or filter them out"
+    elif found["min_weight"] < 0:
+        problem = f"holds a negative weight, {found['min_weight']:g}"
+    elif not found["usable"]:
+        problem = "is zero in every row that has a target"
+    elif not math.isfinite(found["weight"]):
+        problem = "holds an infinite weight"
+    else:
+        return
+    raise SQLTreeError(f'The weight column "{name}" {problem}.')
+
+
+def _with_column_summaries(rows: TrainingRows) -> TrainingRows:
+    """Find each column's share of NULLs and its range, and drop the slow test for NaN where a column has none.
+
+    NaN sorts above every number, so a column's maximum shows whether it has any.
+    """
+    floats = [x for x, c in rows.columns.items() if c.kind is Kind.FLOAT]
+    unguarded = {x: value.this for x in floats if isinstance(value := rows.expressions[x], exp.Nullif)}
+    summaries = _summarize(replace(rows, expressions={**rows.expressions, **unguarded}), list(rows.columns))
+    with_nan = [x for x in unguarded if math.isnan(summaries[x].value_range.high)]
+    summaries |= _summarize(rows, with_nan)
+    return replace(
+        rows,
+        expressions={**rows.expressions, **{x: unguarded[x] for x in unguarded.keys() - with_nan}},
+        columns={x: replace(c, null_share=summaries[x].n_nulls / rows.n_rows) for x, c in rows.columns.items()},
+        ranges={x: summary.value_range for x, summary in summaries.items()},
+    )
+
+
+def _summarize(rows: TrainingRows, aliases: list[str]) -> dict[str, _ColumnSummary]:
+    """Count the NULLs and find the range of these columns.
+
+    SELECT COUNT(x0) AS x0, MIN(x0) AS x0_min, MAX(x0) AS x0_max, ... FROM (...) AS training
+    """
+    summaries = {}
+    for start in range(0, len(aliases), COLUMNS_PER_SUMMARY):
+        batch = aliases[start : start + COLUMNS_PER_SUMMARY]
+        numbers = [x for x in batch if rows.columns[x].kind in (Kind.INTEGER, Kind.FLOAT)]
+        columns = [alias(exp.Count(this=exp.column(x)), x) for x in batch]
+        columns += [alias(end(this=exp.column(x)), f"{x}_{end.key}") for x in numbers for end in (exp.Min, exp.Max)]
+        (found,) = rows.fetch(rows.query("SELECT :columns FROM :rows", batch, columns=columns)).to_pylist()
+        for x in batch:
+            n_nulls, low, high = rows.n_rows - found[x], found.get(f"{x}_min"), found.get(f"{x}_max")
+            ends = (-math.inf, math.inf) if low is None else (float(low), float(high))
+            summaries[x] = _ColumnSummary(n_nulls, ValueRange(*ends, has_nulls=n_nulls > 0))
+    return summaries

@@ -1,1 +1,0 @@
-"""The GROUP BY queries of a fit, and their results as arrays."""

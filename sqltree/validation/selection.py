@@ -1,0 +1,161 @@
+"""Choosing a tree's size, and the strength of its shrinkage, by the loss on held-out rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sqltree.arrays import TIE, Floats, Ints
+from sqltree.induction.objectives.base import HeldOutLoss, Objective
+from sqltree.induction.objectives.classification import has_rare_class
+from sqltree.model.fitted import SizeScore, Validation
+from sqltree.model.smoothing import shrink
+from sqltree.model.tree_arrays import TreeArrays
+from sqltree.options import Loss, Selection, Smoothing, TreeOptions
+from sqltree.pruning.cost_complexity import PruningPath, pruning_path
+from sqltree.pruning.reduced_error import reduced_error_pruning
+from sqltree.validation.plan import ValidationPlan
+
+SHRINKAGE_STRENGTHS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 1024.0, 4096.0)
+
+
+@dataclass(frozen=True)
+class FoldTrees:
+    """The finished trees from which rows were held out, and the (n_nodes, n_sums) sums of those rows at each node."""
+
+    trees: TreeArrays
+    held_out: Floats
+    objective: Objective
+    smoothing: Smoothing
+
+    @cached_property
+    def held_out_totals(self) -> Floats:
+        """(n_sums,) the additive sums of all the held-out rows."""
+        return np.asarray(
+            self.held_out[self.trees.roots, : self.objective.validation_aggregates.n_additive].sum(axis=0)
+        )
+
+    @property
+    def held_out_weight(self) -> float:
+        return float(self.objective.weight(self.held_out_totals))
+
+    def losses(self, loss: Loss, shrinkage: float) -> HeldOutLoss:
+        """Return the loss of each node's held-out rows, if the node were a leaf."""
+        return self.objective.validation_loss(shrink(self.trees, self._unsmoothed, shrinkage), self.held_out, loss)
+
+    @cached_property
+    def _unsmoothed(self) -> Floats:
+        return self.objective.leaf_values(self.trees.statistics, laplace=self.smoothing == "laplace")
+
+
+class ValidationResult(NamedTuple):
+    """The fields of a `Model` that validation decides."""
+
+    pruned: frozenset[int]
+    shrinkage: float
+    validation: Validation
+
+
+class _Curves(NamedTuple):
+    """The pruning path of the fold trees, and for each subtree of the main tree, the subtree on it that matches."""
+
+    fold_path: PruningPath
+    match: Ints
+
+    def by_subtree(self, values: Floats) -> Floats:
+        """Add up a value of the fold trees' nodes over the leaves that match each subtree of the main tree."""
+        return self.fold_path.sum_over_leaves(values)[self.match]
+
+
+def validate(
+    tree: TreeArrays, folds: FoldTrees, plan: ValidationPlan, options: TreeOptions, forced_depth: int
+) -> ValidationResult:
+    """Score every subtree on the pruning path of the main tree, and choose the size and the shrinkage."""
+    objective, loss = folds.objective, options.prune_loss
+    path = pruning_path(tree, objective.training_loss(tree.statistics, loss), forced_depth)
+    curves = _match_subtrees(path, folds, plan, loss, forced_depth)
+    strengths = SHRINKAGE_STRENGTHS if folds.smoothing == "shrinkage" else (0.0,)
+    # Shrinkage is for the probabilities, so a proper score chooses it even where errors choose the size.
+    by_strength = np.array([curves.by_subtree(folds.losses("impurity", strength).total) for strength in strengths])
+
+    pruned, subtree = frozenset[int](), 0
+    if options.prune == "cost_complexity":
+        strength = strengths[_tied_for_least(by_strength.min(axis=1))[0]]
+        subtree = _select_subtree(path, curves, folds, folds.losses(loss, strength), options.select)
+        pruned = path.pruned_nodes(subtree)
+    elif options.prune == "reduced_error":
+        pruned = reduced_error_pruning(folds.trees, folds.losses("error", 0.0).total, forced_depth)
+        n_leaves = tree.cut_at(np.isin(np.arange(len(tree)), list(pruned)), "pruned")[0].is_leaf.sum()
+        subtree = int(np.abs(path.n_leaves - n_leaves).argmin())
+    strength = strengths[_tied_for_least(by_strength[:, subtree])[0]]
+
+    sizes: tuple[SizeScore, ...] = ()
+    if options.prune in ("cost_complexity", "none"):  # Other ways to prune give a tree that is not on the path.
+        sizes = _size_scores(path, HeldOutLoss(*map(curves.by_subtree, folds.losses(loss, strength))), folds)
+    return ValidationResult(pruned, strength, Validation(plan.method, objective.loss_name(loss), sizes))
+
+
+def _match_subtrees(
+    path: PruningPath, folds: FoldTrees, plan: ValidationPlan, loss: Loss, forced_depth: int
+) -> _Curves:
+    """Match each subtree of the main tree with the fold trees pruned at the same alpha.
+
+    Alpha is a total loss for each leaf. The best alpha is about what a split of noise gains, which hardly depends on
+    the number of rows. So it is not scaled to a fold's size, which would prune the main tree too far.
+    """
+    if not (plan.refits or plan.adds_held_out_counts):  # The main tree is itself the one that was validated.
+        return _Curves(path, np.arange(len(path.alpha)))
+    losses = folds.objective.training_loss(folds.trees.statistics, loss)
+    if plan.adds_held_out_counts:  # It is the same tree with more rows in it, so its losses have grown in proportion.
+        losses = losses * (path.tree.weight[0] / folds.trees.weight[0])
+    fold_path = pruning_path(folds.trees, losses, forced_depth)
+    typical_alphas = np.append(np.sqrt(path.alpha[:-1]) * np.sqrt(path.alpha[1:]), np.inf)
+    return _Curves(fold_path, fold_path.subtree_at(typical_alphas))
+
+
+def _select_subtree(
+    path: PruningPath, curves: _Curves, folds: FoldTrees, losses: HeldOutLoss, rule: Selection | None
+) -> int:
+    """Apply the option `select`. Of subtrees that tie, the last is the smallest."""
+    if rule == "mean_size":
+        over_leaves, best_sizes = curves.fold_path.sum_over_leaves, []
+        for fold in range(len(folds.trees.roots)):
+            in_fold = (folds.trees.tree_index == fold).astype(float)
+            best_sizes.append(over_leaves(in_fold)[_tied_for_least(over_leaves(losses.total * in_fold))[-1]])
+        return int(_tied_for_least(np.abs(path.n_leaves - np.mean(best_sizes)))[-1])
+
+    total, squares = curves.by_subtree(losses.total), curves.by_subtree(losses.squares)
+    best = _tied_for_least(total)[-1]
+    standard_error = _standard_error(total, squares, folds.held_out_weight)[best]
+    # With shrinkage the loss is nearly flat past the right size, so its least value lies too far out by chance.
+    negligible = max(4 * total[best] / folds.held_out_weight, min(standard_error / 2, (total[-1] - total[best]) / 100))
+    margin = {"min": 0.0, "1se": standard_error, None: negligible}[rule]
+    subtree = int(np.flatnonzero(total <= total[best] + margin + TIE * total.max())[-1])
+    if rule is None and path.n_leaves[subtree] > 1 and has_rare_class(folds.objective.class_totals):
+        # Splits among low risks rank the rows, but too few held-out positives fall there to confirm them.
+        return path.largest_within(2 * path.n_leaves[subtree])
+    return subtree
+
+
+def _tied_for_least(values: Floats) -> Ints:
+    return np.flatnonzero(values <= values.min() + TIE * np.abs(values).max())
+
+
+def _standard_error(total: Floats, squares: Floats, weight: float) -> Floats:
+    """Return the standard error of a total loss, from the sum of the squared losses of the rows."""
+    return np.sqrt(np.maximum(squares - total**2 / weight, 0))
+
+
+def _size_scores(path: PruningPath, losses: HeldOutLoss, folds: FoldTrees) -> tuple[SizeScore, ...]:
+    objective, weight = folds.objective, folds.held_out_weight
+    mean_losses = [
+        path.sum_over_leaves(path.loss) / path.tree.weight[0],
+        losses.total / weight,
+        _standard_error(losses.total, losses.squares, weight) / weight,
+    ]
+    columns = [
+        *map(objective.in_target_units, mean_losses),
+        objective.validation_score(losses.errors, folds.held_out_totals),
+    ]
+    return tuple(map(SizeScore, path.n_leaves.tolist(), *(np.nan_to_num(column).tolist() for column in columns)))
