@@ -146,5 +146,5 @@ def _bin_label(mapper: BinMapper, code: int) -> str:
         return "missing"
     if mapper.column.role is not Role.NUMERIC or not mapper.has_ranges:
         return show(mapper.value(code))
-    edges = [None, *mapper.values.to_pylist(), None]
+    edges = [None, *mapper.python_values, None]
     return between("x", edges[code - 1], edges[code]).removeprefix("x ")

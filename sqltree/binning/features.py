@@ -20,6 +20,13 @@ LARGE_TABLE_ROWS = 100_000
 DEFAULT_BINS = 255
 """With NULL's, the codes fill one byte."""
 MAX_CATEGORIES = 250_000
+TAPER_END_ROWS = 50_000
+"""A validated fit searches less as the table grows, so that its time has no cliff. The taper ends at this size."""
+
+
+def taper(size: float) -> float:
+    """Return the factor on the bins and the patience of a validated fit: 1 from 50,000 rows up, and 4 at 25,000."""
+    return max(TAPER_END_ROWS / size, 1) ** 2
 
 
 @dataclass(frozen=True)
@@ -50,8 +57,8 @@ class BinningRule:
         if self.is_large(size):
             return DEFAULT_BINS
         limit = 100 * LARGE_TABLE_ROWS // max(n_classes, 1)  # The search holds a count for each bin and class.
-        if self.is_validated:  # The bins taper down to 255 at 50,000 rows, so that the time has no cliff.
-            limit = min(limit, int(DEFAULT_BINS * max(50_000 / size, 1) ** 2))
+        if self.is_validated:
+            limit = min(limit, int(DEFAULT_BINS * taper(size)))
         return limit
 
 

@@ -43,7 +43,7 @@ class BinMapper:
         return len(self.values) + 1 + self.has_ranges
 
     @cached_property
-    def categories(self) -> tuple[Value, ...]:
+    def python_values(self) -> tuple[Value, ...]:
         return tuple(self.values.to_pylist())
 
     @cached_property
@@ -52,7 +52,8 @@ class BinMapper:
         return as_doubles(self.values)
 
     def value(self, code: int) -> Any:
-        return self.values[code - 1].as_py()
+        """Return the value or the upper edge of a code. A short list of values is quicker to convert all at once."""
+        return self.python_values[code - 1] if len(self.values) < 10_000 else self.values[code - 1].as_py()
 
     def last_left_codes(self, below: Ints, above: Ints) -> Ints:
         """Place a threshold between each pair of codes, and return the greatest code that it sends left.

@@ -42,13 +42,6 @@ class BinSplits(ArrayTable):
     statistic: Floats
     log_p: Floats
 
-    @classmethod
-    def one_way(cls, count: int) -> "BinSplits":
-        """Create splits that send every row down a single branch."""
-        zeros, ones = np.zeros(count, np.int64), np.ones(count, np.int64)
-        nan = np.full(count, np.nan)
-        return cls(zeros, ones, zeros, RaggedArray(ones, ones), RaggedArray(ones, zeros), np.zeros(count), nan, nan)
-
     @property
     def tests_null_only(self) -> Mask:
         """(n_splits,) whether all the codes other than NULL's take the same branch."""
@@ -100,7 +93,9 @@ def decode_splits(splits: BinSplits, mappers: Sequence[BinMapper]) -> list[Split
             cuts = [mapper.threshold(*around) for around in thresholds[row]]
         elif mapper.column.role is Role.ORDERED and thresholds[row]:
             ends = [last_left for _, _, last_left in thresholds[row]]
-            groups = tuple(mapper.categories[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True))
+            groups = tuple(
+                mapper.python_values[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)
+            )
         elif any(branches):
             groups = _category_groups(mapper, listed, branches)
         missing_branch, is_tested = splits.missing_branch.item(row), not math.isnan(splits.log_p.item(row))
@@ -133,5 +128,5 @@ def _find_boundaries(splits: BinSplits, mappers: Sequence[BinMapper]) -> _Bounda
 def _category_groups(mapper: BinMapper, codes: list[int], branches: list[int]) -> tuple[tuple[Value, ...], ...]:
     groups: list[list[Value]] = [[] for _ in range(max(branches) + 1)]
     for code, branch in zip(codes, branches, strict=True):
-        groups[branch].append(mapper.categories[code - 1])
+        groups[branch].append(mapper.python_values[code - 1])
     return tuple(map(tuple, groups))

@@ -51,8 +51,6 @@ class Primitives(ABC):
     """A stored table's hidden row number, on an engine that is slow to carry many columns through joins."""
     is_columnar = False
     """Whether reading one of many narrow columns costs less than reading one of a few wide ones."""
-    max_chained_steps = 3
-    """The most routing steps that one statement should hold, where their result could be stored."""
     max_depth_without_scratch = 30
     """The most routing steps that one statement can hold."""
     inlines_ctes = False
@@ -63,12 +61,16 @@ class Primitives(ABC):
     def max_pending_steps(self, n_rows: int) -> int:
         """Return how many routing steps the queries of a level may repeat before the rows are stored."""
         if n_rows > 30_000_000:  # A second copy of so many rows is likely to spill to disk.
-            return 3 * self.max_chained_steps
-        return 1 if n_rows < FEW_ROWS else self.max_chained_steps
+            return 9
+        return 1 if n_rows < FEW_ROWS else 3
 
     def groups_features_apart(self, n_rows: int) -> bool:
         """Whether a GROUP BY for each feature beats one for all features, whose groups outgrow the cache."""
         return n_rows > 100_000
+
+    def routes_recursively(self, n_rows: int) -> bool:
+        """Whether one recursive CTE beats a few statements for each level, to send rows down a finished tree."""
+        return False
 
     # Pieces of SQL
 

@@ -3,16 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+from sqlglot import exp
 
 from sqltree.arrays import Floats, Ints, Mask
 from sqltree.binning.encoding import EncodedRows
 from sqltree.binning.splits import BinSplits, are_categorical, extend_to_thresholds
 from sqltree.histograms.aggregates import Aggregates
 from sqltree.histograms.node_sums import sum_by_node
-from sqltree.histograms.routing import Routing
+from sqltree.histograms.routing import Routing, route_rows
 from sqltree.histograms.working_table import WorkingTable
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.ragged import RaggedIndex
+from sqltree.syntax import Relation, alias, select, sql
 
 
 def count_at_nodes(
@@ -25,53 +27,66 @@ def count_at_nodes(
 ) -> Floats:
     """Return the (n_nodes, n_sums) sums of the rows that reach each node.
 
-    The database sums only the leaves, once every few levels. In between, a row that has reached its leaf stays there.
-
     Args:
         rows: Their `node` is the number of their tree, which must be the index of its root.
         mixes: Whether a missing or unseen value is divided among the branches. Otherwise it takes the heaviest.
         new_shares: (n_nodes,) the nodes at which missing values are divided as these rows' known values are, instead
             of by the children's weights in `tree`.
     """
+    inner = np.flatnonzero(~tree.is_leaf)
+    routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers), mixes)
+    needs_new_shares = routing.has_missing & (mixes and new_shares is not None and new_shares[inner])
+    if len(inner) and rows.engine.routes_recursively(rows.n_rows) and not needs_new_shares.any():
+        return sum_by_node(_at_every_node(rows, routing), len(tree), aggregates)
+
     table, sums = WorkingTable(rows), aggregates.empty(len(tree))
-    splits = BinSplits.concatenate([extend_to_thresholds(splits, rows.mappers), BinSplits.one_way(1)])
-    waiting = np.empty(0, np.int64)  # The leaves that hold rows which are not summed yet.
     for depth, level in enumerate(tree.levels):
-        waiting, inner = np.append(waiting, level[tree.is_leaf[level]]), level[~tree.is_leaf[level]]
-        is_storing = len(inner) > 0 and table.n_pending >= rows.engine.max_chained_steps
-        if is_storing:
+        if table.is_worth_storing(n_queries=2):
             table.store()
-        if len(waiting) and (is_storing or depth == len(tree.levels) - 1):
-            sums[waiting] = sum_by_node(table.rows, len(tree), aggregates)[waiting]
-            waiting = waiting[:0]
-        if len(inner):
-            routing = _route_by_weights(rows, tree, splits, np.append(inner, waiting), mixes)
-            if mixes and new_shares is not None:
-                routing = _with_new_shares(routing, new_shares[routing.node], table, len(tree))
-            table.advance(routing)
+        sums[level] = sum_by_node(table.rows, len(tree), aggregates)[level]
+        if (is_here := tree.depth[inner] == depth).any():
+            table.advance(_with_new_shares(routing.select(is_here), needs_new_shares[is_here], table, len(tree)))
     table.close()
-    return _sum_upwards(tree, sums, aggregates)
+    return sums
 
 
-def _route_by_weights(rows: EncodedRows, tree: TreeArrays, splits: BinSplits, nodes: Ints, mixes: bool) -> Routing:
-    """Route these nodes by their splits. A leaf's split is the last of `splits`, which leads back to the leaf."""
-    is_leaf, splits = tree.is_leaf[nodes], splits[tree.split[nodes]]
-    child = np.append(tree.children[nodes[~is_leaf]].values, nodes[is_leaf])
-    branches = RaggedIndex(splits.n_branches)
+def _route_by_weights(rows: EncodedRows, tree: TreeArrays, nodes: Ints, splits: BinSplits, mixes: bool) -> Routing:
+    """Route these nodes by their splits. Rows with no branch go by the training weights of the children."""
+    child, branches = tree.children[nodes].values, RaggedIndex(splits.n_branches)
     share = branches.shares(tree.weight[child])
     if not mixes:
         share = np.isin(np.arange(len(child)), branches.argmax(share)).astype(float)
 
-    has_nulls = np.array([bool(mapper.column.null_share) for mapper in rows.mappers])[splits.feature]
+    has_nulls = np.array([bool(mapper.column.null_share) for mapper in rows.mappers], dtype=bool)[splits.feature]
     n_categories = np.array(rows.packing.n_bins)[splits.feature] - 1
     lists_categories = are_categorical(rows.mappers)[splits.feature] & ~splits.tests_null_only
     has_unseen = lists_categories & (splits.codes.lengths < n_categories)
     return Routing(nodes, splits, child, share, has_nulls & (splits.missing_branch < 0), has_unseen)
 
 
+def _at_every_node(rows: EncodedRows, routing: Routing) -> EncodedRows:
+    """Return each row once for every node that it reaches, by one recursive CTE.
+
+    WITH RECURSIVE visits AS (SELECT codes0, y, w, node FROM rows UNION ALL (<the routing query over visits>))
+    """
+    visits = Relation(exp.to_table("sqltree_visits"))
+    routed = route_rows(replace(rows, relation=visits, is_weighted=True), routing, salt=sql("r.route_key"))
+    first_visits = select(
+        "SELECT :values, :weight, CAST(node AS INT) AS node FROM :rows",
+        values=rows.value_columns(),
+        weight=alias(exp.cast(sql("w" if rows.is_weighted else "1"), "DOUBLE"), "w"),
+        rows=rows.relation.table,
+    )
+    next_visits = routed.relation.statement(select("SELECT * FROM :rows", rows=routed.relation.table))
+    union = exp.Union(this=first_visits, expression=exp.Subquery(this=next_visits), distinct=False)
+    query = select("SELECT * FROM :visits", visits=visits.table).with_(
+        visits.table.name, as_=union, recursive=True, copy=False
+    )
+    return replace(rows.then("visited", query), is_weighted=True)
+
+
 def _with_new_shares(routing: Routing, is_wanted: Mask, table: WorkingTable, n_nodes: int) -> Routing:
     """At the wanted nodes, divide missing values in the shares in which the rows with a known value divide."""
-    is_wanted = is_wanted & routing.has_missing
     if not is_wanted.any():
         return routing
     nowhere = np.zeros_like(is_wanted)
@@ -79,10 +94,3 @@ def _with_new_shares(routing: Routing, is_wanted: Mask, table: WorkingTable, n_n
     weight = sum_by_node(known, n_nodes, Aggregates())[routing.child, 0]
     branches = RaggedIndex(routing.splits.n_branches)
     return replace(routing, share=np.where(branches.repeat(is_wanted), branches.shares(weight), routing.share))
-
-
-def _sum_upwards(tree: TreeArrays, leaf_sums: Floats, aggregates: Aggregates) -> Floats:
-    columns = [tree.over_subtree(np.add, leaf_sums[:, : aggregates.n_additive])]
-    if aggregates.with_range:
-        columns += [tree.over_subtree(np.minimum, leaf_sums[:, -2]), tree.over_subtree(np.maximum, leaf_sums[:, -1])]
-    return np.column_stack(columns)

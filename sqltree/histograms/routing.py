@@ -54,6 +54,12 @@ class Routing:
     has_missing: Mask
     has_unseen: Mask
 
+    def select(self, rows: Mask) -> "Routing":
+        """Keep the routing of only some of the splits."""
+        branches = rows.repeat(self.splits.n_branches)
+        by_branch = self.child[branches], self.share[branches]
+        return Routing(self.node[rows], self.splits[rows], *by_branch, self.has_missing[rows], self.has_unseen[rows])
+
 
 class _Routes(NamedTuple):
     """For each route: its split's row, its key less the split's first key, and the index of its branch in `child`."""
@@ -63,8 +69,11 @@ class _Routes(NamedTuple):
     branch: Ints
 
 
-def route_rows(rows: EncodedRows, routing: Routing, depth: int) -> EncodedRows:
-    """Return the rows in their children, as further CTEs. Nothing is run."""
+def route_rows(rows: EncodedRows, routing: Routing, salt: exp.Expr) -> EncodedRows:
+    """Return the rows in their children, as further CTEs. Nothing is run.
+
+    `salt` must differ between the splits that a row meets, since it seeds the row's random draws on a large table.
+    """
     splits, n_bins = routing.splits, np.array(rows.packing.n_bins)[routing.splits.feature]
     # A split has one threshold, which is above all codes for IS NULL, or else lists the branch of every code.
     null_only = splits.tests_null_only
@@ -82,7 +91,7 @@ def route_rows(rows: EncodedRows, routing: Routing, depth: int) -> EncodedRows:
         listed_keys = (first_key[whole.split] + whole.offset)[threshold[whole.split] < 0]
 
     coded = _with_codes(rows, pa.table({"parent": routing.node, **columns}), np.unique(word).tolist())
-    return _in_children(_with_keys(coded, listed_keys), _route_table(routing, first_key, whole, divided), depth)
+    return _in_children(_with_keys(coded, listed_keys), _route_table(routing, first_key, whole, divided), salt)
 
 
 def _whole_routes(rows: EncodedRows, routing: Routing, threshold: Ints, null_only: Mask) -> _Routes:
@@ -179,12 +188,12 @@ def _with_keys(rows: EncodedRows, listed_keys: Ints | None) -> EncodedRows:
     return rows.then("keyed", query)
 
 
-def _in_children(rows: EncodedRows, routes: pa.Table, depth: int) -> EncodedRows:
+def _in_children(rows: EncodedRows, routes: pa.Table, salt: exp.Expr) -> EncodedRows:
     """Join each row to the routes of its key."""
     divides = bool((routes["share"].to_numpy() != 1).any())
     weight, condition, route_columns = sql("w" if rows.is_weighted else "1"), None, ["route_key", "child"]
     if divides and rows.is_large:
-        weight, condition = _divide_unless_light(rows, weight, depth)
+        weight, condition = _divide_unless_light(rows, weight, salt)
         route_columns += ["share", "low", "high"]
     elif divides:
         weight = sql(":w * share", w=weight)
@@ -200,14 +209,14 @@ def _in_children(rows: EncodedRows, routes: pa.Table, depth: int) -> EncodedRows
     return replace(rows.then("routed", query.where(condition, copy=False)), is_weighted=is_weighted)
 
 
-def _divide_unless_light(rows: EncodedRows, weight: exp.Expr, depth: int) -> tuple[exp.Expr, exp.Expr]:
+def _divide_unless_light(rows: EncodedRows, weight: exp.Expr, salt: exp.Expr) -> tuple[exp.Expr, exp.Expr]:
     """Return a row's new weight and the condition for taking a route, on a large table.
 
     Fractional rows would multiply without end, so one of low weight is not divided again. It takes one branch whole,
     drawn by its hash in proportion to the shares. Low is under 0.1 up to a million rows, rising to 0.6 at six million.
     """
     engine = rows.engine
-    draw = sql(":hash / :p", hash=engine.row_hash([*rows.value_columns(), exp.Literal.number(-depth - 1)]), p=PRIME)
+    draw = sql(":hash / :p", hash=engine.row_hash([*rows.value_columns(), salt]), p=PRIME)
     is_heavy = sql(":w >= :limit", w=weight, limit=engine.dialect.literal(min(max(1e-7 * rows.n_rows, 0.1), 0.6)))
     condition = sql("CASE WHEN share = 1 OR :heavy THEN TRUE ELSE :u >= low AND :u < high END", heavy=is_heavy, u=draw)
     return sql("CASE WHEN :heavy THEN :w * share ELSE :w END", heavy=is_heavy, w=weight), condition

@@ -4,7 +4,7 @@ Packed codes, node numbers, sibling subtraction and temporary tables stay behind
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import takewhile
 from threading import Event
 from typing import NamedTuple, TypeVar
@@ -76,7 +76,8 @@ class HistogramSource:
     def map_histograms(self, function: Callable[[Histograms], Result]) -> list[Result]:
         """Call a function on the level's histograms, in chunks. They cover the open nodes, and perhaps others.
 
-        There is one query for each batch of features. While the database runs one, a second thread works on the last.
+        There is one query for each batch of features. While the database runs one, a second thread works on the one
+        before.
         """
         rows, subtraction = self._table.rows, self._subtraction
         room = 4 * MAX_GROUPS if rows.is_large else 0
@@ -93,18 +94,19 @@ class HistogramSource:
             chunks = counts.chunks(self._node_of_number, query.features.start)
             return [function(chunk) for chunk in takewhile(lambda _: not is_cancelled.is_set(), chunks)]
 
-        queries = (HistogramQuery(rows, self._n_counted, features, self._bin_aggregates) for features in self._batches)
-        fetched = ((batch, query, query.fetch()) for batch, query in enumerate(queries))
         results: list[Result] = []
         with ThreadPoolExecutor(1) as worker:
             try:
-                latest = next(fetched, None)
-                while latest:
-                    processing = worker.submit(process, *latest)
-                    latest = next(fetched, None)
-                    while wait([processing], timeout=0.1).not_done:
-                        pass  # A wait with no timeout would miss a Ctrl-C that reaches another thread.
-                    results += processing.result()
+                processing = None
+                for batch, features in enumerate(self._batches):
+                    query = HistogramQuery(rows, self._n_counted, features, self._bin_aggregates)
+                    result = query.fetch()
+                    if processing:
+                        results += _wait_for(processing)
+                    if batch == len(self._batches) - 1:
+                        results += process(batch, query, result)
+                    else:
+                        processing = worker.submit(process, batch, query, result)
             finally:
                 is_cancelled.set()  # After Ctrl-C, the worker stops at its next chunk.
         return results
@@ -159,8 +161,14 @@ class HistogramSource:
         return counted, subtracted
 
 
+def _wait_for(future: Future[Result]) -> Result:
+    while wait([future], timeout=0.1).not_done:
+        pass  # A wait with no timeout would miss a Ctrl-C that reaches another thread.
+    return future.result()
+
+
 def _feature_batches(rows: EncodedRows) -> list[range]:
     """Divide the features among queries, so that a result fits in memory even if every row has a bin of its own."""
     n_features = len(rows.mappers)
-    size = FEATURES_PER_BATCH if rows.is_large else min(max(MAX_GROUPS // rows.n_rows, 1), FEATURES_PER_BATCH)
+    size = FEATURES_PER_BATCH if rows.is_large else max(MAX_GROUPS // 4 // rows.n_rows, 1)
     return [range(start, min(start + size, n_features)) for start in range(0, n_features, size)]

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from sqlglot import exp
+
 from sqltree.binning.encoding import EncodedRows
 from sqltree.errors import SQLTreeError
 from sqltree.histograms.routing import Routing, route_rows
@@ -24,7 +26,7 @@ class WorkingTable:
 
     def preview(self, routing: Routing) -> EncodedRows:
         """Return the rows as `advance` would leave them."""
-        return route_rows(self.rows, routing, self._depth)
+        return route_rows(self.rows, routing, salt=exp.Literal.number(-self._depth - 1))
 
     def advance(self, routing: Routing) -> None:
         """Move the rows down one level."""

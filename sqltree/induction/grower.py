@@ -12,7 +12,7 @@ from sqltree.histograms.source import HistogramSource
 from sqltree.induction.best_first import best_first_splits
 from sqltree.induction.level import Level, LevelSplits, Observer, split_level
 from sqltree.induction.splitters.base import Splitter
-from sqltree.induction.stopping import Frontier, GrowthLimits, stop_reasons
+from sqltree.induction.stopping import Frontier, GrowthLimits, can_show_signal, stop_reasons
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.ragged import RaggedIndex
 
@@ -97,9 +97,9 @@ class Grower:
         children = TreeArrays.leaves(branches.repeat(parents), self._objective.weight(sums.T), sums)
         self._trees = TreeArrays.concatenate([self._trees, children])
         inherited = self._frontier[branches.repeat(chosen.node)]
-        self._frontier = replace(
-            inherited, noise_splits=(inherited.noise_splits + 1) * branches.repeat(chosen.is_noise)
-        )
+        is_testable = can_show_signal(self._trees.weight[children.parent])
+        noise_splits = np.where(branches.repeat(chosen.is_noise), inherited.noise_splits + is_testable, 0)
+        self._frontier = replace(inherited, noise_splits=noise_splits)
 
     def _keep_best_splits(self, chosen: LevelSplits) -> Mask:
         """Undo the splits beyond `max_leaves`, and return which of the newest ones are kept.

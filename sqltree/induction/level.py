@@ -13,11 +13,11 @@ from sqltree.histograms.sparse import Histograms
 from sqltree.induction.objectives.base import Objective, SplitSums
 from sqltree.induction.splitters.base import Splitter
 from sqltree.induction.splitters.search import ROUNDING, Candidates, CandidateScores
+from sqltree.induction.stopping import NOISE_CHI_SQUARE
 from sqltree.ragged import RaggedIndex
 
 N_RUNNERS_UP = 3
-NOISE_CHI_SQUARE = 15.0
-"""The best of some thousands of splits of pure noise has a chi-square about this far above its degrees of freedom."""
+"""A node of the main tree remembers the best splits of this many other features."""
 
 
 Observer = Callable[[Histograms, Floats], None]

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral, Real
 
+from sqltree.binning.features import TAPER_END_ROWS, taper
 from sqltree.errors import SQLTreeError
-from sqltree.induction.stopping import GrowthLimits
+from sqltree.induction.stopping import MIN_PATIENCE, GrowthLimits
 from sqltree.options import Range, TreeOptions, check_number
 
 VALIDATION_ROWS = 5000
-"""By default, folds are grown until this many rows have been held out, or all of them."""
+"""By default, only as many folds are grown as it takes to hold out this many rows."""
 MAX_FOLDS = 100
 MAX_GROWN_LEAVES = 2048
 """A tree that validation will prune keeps this many leaves as it grows. A noisy table would give millions."""
-PATIENCE_ROWS = 60_000
-"""Divided by the number of rows, this gives the `patience` of `GrowthLimits`, which is at least 3."""
 
 
 @dataclass(frozen=True)
@@ -84,18 +83,18 @@ def growth_limits(options: TreeOptions, forced_features: Sequence[int], size: fl
     """Bound the growth of a tree that validation will prune, unless the user has set `max_leaves`."""
     if options.max_leaves or not is_pruned_by_validation(options):
         return GrowthLimits(options.max_leaves, forced_features)
-    return GrowthLimits(MAX_GROWN_LEAVES, forced_features, patience=max(math.ceil(PATIENCE_ROWS / size), 3))
+    # On a table of 25,000 rows, the patience is 12 for nodes of 200 rows or more. At 5,000 rows it is 300 for all.
+    return GrowthLimits(MAX_GROWN_LEAVES, forced_features, int(MIN_PATIENCE * taper(size)), 800 / taper(size))
 
 
 def _default_folds(size: float, n_classes: int) -> ValidationPlan | None:
-    """Return 10 folds, then as many of 5 folds as hold enough rows. None means that a holdout of one fold is enough."""
-    if size / 5 > 2 * VALIDATION_ROWS:
+    """Return 10 folds, then 5, then as many of 5 as hold out enough rows. None means a holdout instead."""
+    if size > TAPER_END_ROWS:
         return None
+    n_grown = min(math.ceil(VALIDATION_ROWS / (size / 5)), 5)
     if min(size, MAX_GROWN_LEAVES) * n_classes > 1_000_000:  # Each node of each tree holds a count for every class.
-        return _cross_validation(3, 3)
-    if size < 1000:
-        return _cross_validation(10, 10)
-    return _cross_validation(min(math.ceil(VALIDATION_ROWS / (size / 5)), 5), 5)
+        return _cross_validation(min(n_grown, 3), 5)
+    return _cross_validation(10, 10) if size < 1000 else _cross_validation(n_grown, 5)
 
 
 def _cross_validation(n_grown: int, n_folds: int) -> ValidationPlan:

@@ -28,6 +28,9 @@ class DuckDBPrimitives(Engine):
     is_columnar = True
     row_id = "rowid"
 
+    def routes_recursively(self, n_rows: int) -> bool:
+        return True
+
     def constant_table(self, table: pa.Table) -> exp.Expr:
         """Unnest a list for each column. The optimizer takes that for one row, and so builds its hash table on it.
 
