@@ -13,7 +13,7 @@ import pytest
 
 import sqltree
 from sqltree import SQLTreeError
-from sqltree.histograms import sparse
+from sqltree.histograms import source, sparse
 from sqltree.induction.splitters.base import Splitter
 
 ROWS = "SELECT i % 17 AS x, 'k' || i % 5 AS k, (i % 17 > 8) <> (i % 5 = 0) AS y FROM range({}) t(i)"
@@ -138,6 +138,7 @@ def test_ctrl_c_does_not_wait_for_the_planner_to_finish_its_batch(con, monkeypat
 
     monkeypatch.setattr(Splitter, "find_candidates", slowly)
     monkeypatch.setattr(sparse, "CHUNK_SIZE", 8)
+    monkeypatch.setattr(source, "MAX_GROUPS", 1)  # One feature at a time, so that the second thread gets the first.
     with unharmed(con), pytest.raises(KeyboardInterrupt):
         sqltree.fit("t", "y", con=con)
     assert len(examined) < 10

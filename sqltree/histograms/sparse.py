@@ -10,7 +10,7 @@ import numpy as np
 from sqltree.arrays import Floats, Ints, Mask
 from sqltree.ragged import RaggedIndex
 
-CHUNK_SIZE = 2**17
+CHUNK_SIZE = 2**16
 """The split search works on about this many numbers at a time, so that they stay in the processor's cache."""
 
 

@@ -12,7 +12,7 @@ from sqltree.engines.base import Field, FileTable, is_parquet
 from sqltree.engines.duckdb import files, type_inference
 from sqltree.engines.duckdb.connections import acquire_connection, relation_connection
 from sqltree.engines.duckdb.primitives import DuckDBPrimitives
-from sqltree.engines.interrupts import on_interrupt
+from sqltree.engines.interrupts import InterruptListener
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
 from sqltree.syntax import name, select, sql
@@ -60,6 +60,7 @@ class DuckDBEngine(DuckDBPrimitives):
     def __init__(self, con: duckdb.DuckDBPyConnection, scratch: bool) -> None:
         super().__init__(scratch)
         self.con = con
+        self._interrupts = InterruptListener()
         self._cleanup = ExitStack()
         self._readers = ExitStack()  # An open Arrow reader blocks the connection, so these are closed first.
 
@@ -97,7 +98,7 @@ class DuckDBEngine(DuckDBPrimitives):
     def _interruptible(self) -> Iterator[None]:
         """Let Ctrl-C stop a statement. DuckDB reports that as a RuntimeError, which becomes KeyboardInterrupt."""
         try:
-            with on_interrupt(self.con.interrupt):
+            with self._interrupts.on_interrupt(self.con.interrupt):
                 yield
         except RuntimeError as error:
             if "Query interrupted" not in str(error):
@@ -111,7 +112,7 @@ class DuckDBEngine(DuckDBPrimitives):
         self._check_no_open_transaction()
         with self._cleanup:
             self._override_settings(SETTINGS)
-            with super().session(), self._readers:
+            with super().session(), self._readers, self._interrupts.listening():
                 yield
 
     @contextmanager

@@ -17,7 +17,7 @@ from sqltree.engines.duckdb.grid import Grid, edges_to_keep, fit_grid
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, as_doubles, join
 from sqltree.syntax import alias, sql, unshared
 
-MAX_INLINE_VALUES = 2000
+MAX_INLINE_VALUES = 8000
 """Up to this many, constants are quicker to parse than to register as an Arrow table."""
 GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
 """An inner join is the faster, but in a chain of them DuckDB 1 builds its hash table on the rows, not the grid."""

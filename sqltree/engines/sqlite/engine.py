@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqltree.dialects import dialect_named
 from sqltree.dialects.base import call
 from sqltree.engines.base import Engine, Field, arrow_column
-from sqltree.engines.interrupts import on_interrupt
+from sqltree.engines.interrupts import InterruptListener
 from sqltree.engines.primitives import PRIME, scramble
 from sqltree.engines.sqlite import type_inference
 from sqltree.errors import SQLTreeError
@@ -60,6 +60,7 @@ class SQLiteEngine(Engine):
     def __init__(self, con: sqlite3.Connection, scratch: bool) -> None:
         super().__init__(scratch)
         self.con = con
+        self._interrupts = InterruptListener()
         self._in_user_transaction = False
         self._cancel_requested = threading.Event()
 
@@ -78,7 +79,7 @@ class SQLiteEngine(Engine):
     def _execute(self, text: str) -> None:
         cancel = self._cancel_requested.set if self._in_user_transaction else self.con.interrupt
         try:
-            with on_interrupt(cancel):
+            with self._interrupts.on_interrupt(cancel):
                 self.con.execute(text)
         except sqlite3.OperationalError:
             if self._cancel_requested.is_set():
@@ -108,7 +109,7 @@ class SQLiteEngine(Engine):
         return 1
 
     def _fetch(self, text: str) -> pa.Table:
-        with closing(self.con.cursor()) as cursor, on_interrupt(self.con.interrupt):
+        with closing(self.con.cursor()) as cursor, self._interrupts.on_interrupt(self.con.interrupt):
             cursor.row_factory = None
             rows = cursor.execute(text).fetchall()
             names = [column[0] for column in cursor.description]
@@ -136,7 +137,7 @@ class SQLiteEngine(Engine):
         text_factory, self.con.text_factory = self.con.text_factory, str
         try:
             self.scratch = self.scratch and self._can_use_scratch_tables()
-            with super().session():
+            with super().session(), self._interrupts.listening():
                 yield
         finally:
             self.con.text_factory = text_factory
