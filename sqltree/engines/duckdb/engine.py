@@ -103,6 +103,8 @@ class DuckDBEngine(DuckDBPrimitives):
         except RuntimeError as error:
             if "Query interrupted" not in str(error):
                 raise
+            # If DuckDB saw the signal before the listener did, its other threads are still running the statement.
+            self.con.interrupt()
             raise KeyboardInterrupt from None
 
     # The state of the connection
