@@ -55,7 +55,7 @@ class DataOptions:
     max_bins: int | Literal["auto", "exact"] = option(
         "auto",
         'The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small tables, '
-        "and uses 255 bins above 100,000 rows.",
+        "and uses 255 bins on large ones.",
         Range(2),
     )
     scratch: Literal["auto", False] = option(
@@ -229,7 +229,10 @@ def takes_fields_of(
         signature = inspect.signature(arguments_class)
 
         def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-            arguments = arguments_class(*args, **kwargs)
+            try:
+                arguments = arguments_class(*args, **kwargs)
+            except TypeError as error:  # Its message names the dataclass, which the caller has never seen.
+                raise TypeError(f"{function.__name__}() {str(error).partition('() ')[2]}") from None
             check_options(arguments)
             return function(arguments)
 

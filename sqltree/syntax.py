@@ -54,9 +54,9 @@ def sql(template: str, /, **parts: Part) -> exp.Expr:
         if isinstance(part, int):
             _substitute(placeholder, exp.Literal.number(part))
         elif isinstance(part, exp.Expr):
-            _substitute(placeholder, unshared(part))
+            _substitute(placeholder, copy_if_attached(part))
         else:
-            placeholder.replace([unshared(item) for item in part])
+            placeholder.replace([copy_if_attached(item) for item in part])
     return tree
 
 
@@ -65,14 +65,14 @@ def select(template: str, /, **parts: Part) -> exp.Select:
     return sql(template, **parts).assert_is(exp.Select)
 
 
-def unshared(tree: exp.Expr) -> exp.Expr:
+def copy_if_attached(tree: exp.Expr) -> exp.Expr:
     """Return the expression, or a copy if it already has a parent: a sqlglot node can have only one."""
     return tree.copy() if tree.parent else tree
 
 
 def alias(tree: exp.Expr, text: str) -> exp.Alias:
     """Return `tree AS text`. The alias is quoted only if it needs to be."""
-    return exp.Alias(this=unshared(tree), alias=exp.to_identifier(text))
+    return exp.Alias(this=copy_if_attached(tree), alias=exp.to_identifier(text))
 
 
 def balanced_chain(operator: type[exp.Binary], terms: Sequence[exp.Expr]) -> exp.Expr:
@@ -81,7 +81,7 @@ def balanced_chain(operator: type[exp.Binary], terms: Sequence[exp.Expr]) -> exp
     For example, four terms give `a + b + (c + d)`.
     """
     if len(terms) == 1:
-        return unshared(terms[0])
+        return copy_if_attached(terms[0])
     middle = (len(terms) + 1) // 2
     left = balanced_chain(operator, terms[:middle])
     right = balanced_chain(operator, terms[middle:])
@@ -141,7 +141,7 @@ class Relation:
             SELECT x FROM sqltree_filtered_0
         """
         if self.steps:
-            query.set("with_", exp.With(expressions=[unshared(step) for step in self.steps]))
+            query.set("with_", exp.With(expressions=[copy_if_attached(step) for step in self.steps]))
         return query
 
 

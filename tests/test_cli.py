@@ -184,3 +184,9 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"duckdb", "numpy", "pandas", "pyarrow", "sqlglot"}
+
+
+def test_a_class_that_is_a_number_is_named_as_it_prints():
+    years = sqltree.fit("penguins.csv", "year", task="classification", max_depth=1, prune="none")
+    years.save("years.json")
+    assert run("sql years.json --proba-of 2008") == f"{years.to_case(proba=2008)}\n"

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -108,9 +109,16 @@ def test_ctrl_c_before_any_statement_of_the_work_leaves_nothing(con):
             sqltree.fit(frame, "y", con=con, max_depth=1, prune="none")
 
 
-@pytest.mark.parametrize("scratch", ["auto", False])
-def test_ctrl_c_stops_a_long_statement_within_two_seconds(con, scratch):
-    sent = []
+@pytest.mark.parametrize(("scratch", "listener_delay"), [("auto", 0), (False, 0), ("auto", 0.5)])
+def test_ctrl_c_stops_a_long_statement_within_two_seconds(con, monkeypatch, scratch, listener_delay):
+    sent, receive = [], socket.socket.recv
+
+    def receive_late(reader, size):
+        signals = receive(reader, size)
+        time.sleep(listener_delay if signals else 0)
+        return signals
+
+    monkeypatch.setattr(socket.socket, "recv", receive_late)
 
     def press():
         sent.append(time.monotonic())
@@ -138,7 +146,7 @@ def test_ctrl_c_does_not_wait_for_the_planner_to_finish_its_batch(con, monkeypat
 
     monkeypatch.setattr(Splitter, "find_candidates", slowly)
     monkeypatch.setattr(sparse, "CHUNK_SIZE", 8)
-    monkeypatch.setattr(source, "MAX_GROUPS", 1)  # One feature at a time, so that the second thread gets the first.
+    monkeypatch.setattr(source, "MAX_RESULT_ROWS", 1)  # One feature at a time, so the second thread gets the first.
     with unharmed(con), pytest.raises(KeyboardInterrupt):
         sqltree.fit("t", "y", con=con)
     assert len(examined) < 10

@@ -18,7 +18,7 @@ from sqltree.syntax import Relation, select, sql
 
 CURVE_POINTS = 1000
 """The most points on the gains and ROC curves, which is enough for a chart. The AUC is exact for any number."""
-MAX_CLASSES = 3000
+MAX_CONFUSION_CLASSES = 3000
 """The confusion matrix is dense, so its memory grows with the square of the number of classes."""
 
 # In these queries y is the target, y_pred the prediction, and w the weight, which is NULL if the row lacks a target or
@@ -104,7 +104,9 @@ def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: st
     target_and_weight = _target_and_weight(rows, model, weight)
     # The log loss clips probabilities as scikit-learn does, so that it stays finite.
     clipped_p_true = dialect.greatest([exp.column("p_true"), dialect.literal(sys.float_info.epsilon)])
-    max_rows = (MAX_CLASSES + 2) * len(model.target.classes)  # Enough for NULL, and to see one class too many.
+    max_rows = (MAX_CONFUSION_CLASSES + 2) * len(
+        model.target.classes
+    )  # Enough for NULL, and to see one class too many.
     stored: list[Relation] = []  # The grouped scores of each attempt. The last is the complete one.
 
     def fetch() -> pa.Table:
@@ -130,7 +132,9 @@ def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: st
     if model.target.positive is None:
         return metrics
     positive = model.target.classes[model.target.positive]
-    curve = select(CURVE, grouped=stored[-1].table.copy(), positive=dialect.comparand(positive), points=CURVE_POINTS)
+    curve = select(
+        CURVE, grouped=stored[-1].table.copy(), positive=dialect.comparison_literal(positive), points=CURVE_POINTS
+    )
     return _with_curves(replace(metrics, positive=positive), engine.fetch(curve))
 
 
@@ -155,7 +159,7 @@ def _grouped_scores_query(
     computed = [positive] if len(indices) == 2 else indices
     probabilities = [exp.column(f"p{k}") if k in computed else 1 - exp.column(f"p{1 - k}") for k in indices]
     whens = [
-        exp.If(this=exp.column("y").eq(compiler.dialect.comparand(label)), true=probability)
+        exp.If(this=exp.column("y").eq(compiler.dialect.comparison_literal(label)), true=probability)
         for label, probability in zip(target.classes, probabilities, strict=True)
     ]
     p_true = exp.Case(ifs=whens, default=exp.Literal.number(0))
@@ -183,7 +187,7 @@ def _confusion_matrix(model: Model, rows: ScoringSource, counts: pa.Table) -> pd
     counts = counts.filter(to_floats(counts["weight"]) > 0)
     actual = rows.to_labels(counts["y"], model)
     classes = [*model.target.classes, *sorted(set(actual).difference(model.target.classes))]
-    if len(classes) > MAX_CLASSES:
+    if len(classes) > MAX_CONFUSION_CLASSES:
         raise SQLTreeError(f"The target {model.target.name} has too many values in {rows.source.name} to be classes.")
     class_indices = {label: index for index, label in enumerate(classes)}
     actual_indices = [class_indices[label] for label in actual]

@@ -104,14 +104,16 @@ class ScoringSource:
     def kept_frame(self, table: pa.Table, names: Sequence[str]) -> pd.DataFrame:
         """The `kept_columns` of a query's result, under their original names."""
         columns = {
-            name: self.engine.typed(table[f"c{index}"].combine_chunks(), self.source.column(name).kind).to_pandas()
+            name: self.engine.convert_values(
+                table[f"c{index}"].combine_chunks(), self.source.column(name).kind
+            ).to_pandas()
             for index, name in enumerate(names)
         }
         return pd.DataFrame(columns, index=range(len(table)))
 
     def to_values(self, fetched: pa.ChunkedArray, kind: Kind) -> list[Any]:
         """A fetched column as Python values of this kind."""
-        return list(self.engine.typed(fetched.combine_chunks(), kind).to_pylist())
+        return list(self.engine.convert_values(fetched.combine_chunks(), kind).to_pylist())
 
     def to_labels(self, fetched: pa.ChunkedArray, model: Model) -> list[Any]:
         """Fetched values of `target`, with each known class as the model's own label, even from a compatible type."""

@@ -49,7 +49,7 @@ def describe_data(
     source = attach(engine, data)
     roles = assign_roles(source, request, engine.dialect.name)
     used = {c.name: c.kind for c in roles.columns if c.role not in (Role.EXCLUDED, Role.UNSUPPORTED)}
-    for name in used.keys() - roles.stated:
+    for name in used.keys() - roles.declared_categorical:
         source.check_type(name)
     if where is not None:
         columns_in(where, source, engine.dialect.name, "where")
@@ -59,7 +59,7 @@ def describe_data(
         stack.enter_context(engine.snapshot())
         if not engine.scratch or reads_in_place(source, validation_source):  # The sources are read more than once.
             for each in filter(None, [source, validation_source]):
-                stack.enter_context(engine.watch(each.table))
+                stack.enter_context(engine.detect_changes(each.table))
         rows = inspect_source(engine, source, roles, request.target, validation_source, where)
         engine.prepare_to_group(rows.n_rows)
         classes = find_classes(rows, task)

@@ -80,7 +80,7 @@ def fit_bin_mappers(
             mappers.append(_numeric_mapper(rows, x, column, found, rule, rule.bin_limit(rows.size, n_classes)))
             continue
         column = replace(column, distinct=len(found.values) if found.is_complete else count_distinct(rows, x))
-        if column.name not in roles.named and is_id(column, rows.size):
+        if column.name not in roles.requested and is_id(column, rows.size):
             ids.append(replace(column, role=Role.ID))
             continue
         categories = found.values if found.is_complete else _fetch_categories(rows, x, column)

@@ -86,7 +86,7 @@ def _sample_rows(rows: TrainingRows, kinds: Mapping[str, Kind], size: int, seed:
     )
     found = rows.fetch(query)
     return {
-        x: _sort_and_merge(rows.engine.typed(found[x], kind), found["weight"], is_complete=size >= rows.n_rows)
+        x: _sort_and_merge(rows.engine.convert_values(found[x], kind), found["weight"], is_complete=size >= rows.n_rows)
         for x, kind in kinds.items()
     }
 
@@ -140,7 +140,7 @@ def _fetch_for_each(
         part_of_row = found["part"].to_numpy()
         for part, x in enumerate(aliases):
             own = found.take(np.flatnonzero(part_of_row == part))
-            yield x, own.set_column(1, "value", rows.engine.typed(own["value"], kinds[x]))
+            yield x, own.set_column(1, "value", rows.engine.convert_values(own["value"], kinds[x]))
 
 
 def _sort_and_merge(values: pa.ChunkedArray, weights: pa.ChunkedArray, is_complete: bool) -> ValueCounts:

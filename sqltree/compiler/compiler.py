@@ -90,7 +90,7 @@ class Compiler:
     def set_score_count(self, n_scores: int) -> None:
         """Say how many scores each query will have. With many, it finds the leaf once and looks each score up."""
         is_repetitive = n_scores > 1 and n_scores * len(self.model.leaves) > MAX_REPEATED_LEAVES
-        self._use_leaf_lookup = self.dialect.picks_at_once and is_repetitive
+        self._use_leaf_lookup = self.dialect.has_constant_time_lookup and is_repetitive
 
     def prediction(self) -> exp.Expr:
         """The predicted class or, for regression, the value.
@@ -149,7 +149,7 @@ class Compiler:
             leaf_number, nullable = self._leaf_number
             self._subquery_columns[LEAF_NUMBER_COLUMN] = exp.Var(this=leaf_number)
             literals = [self.dialect.literal(value) for value in leaf_values]
-            plain = self.dialect.pick(exp.column(LEAF_NUMBER_COLUMN), literals)
+            plain = self.dialect.element_at(exp.column(LEAF_NUMBER_COLUMN), literals)
         else:
             plain, nullable = self._plain_case(leaf_values)
         if not (nullable and self._summed_leaves.any()):
@@ -194,7 +194,7 @@ class Compiler:
         literals = [self.dialect.literal(label) for label in labels]
         threshold = self._decision_threshold()
         if threshold is None:
-            return self.dialect.pick(self._argmax_from_last(), literals[::-1])
+            return self.dialect.element_at(self._argmax_from_last(), literals[::-1])
         probability = self._weighted_sum(self._leaf_estimates[:, 1])
         is_second = sql(":p > :threshold", p=probability, threshold=self.dialect.literal(threshold))
         return exp.Case(ifs=[exp.If(this=is_second, true=literals[1])], default=literals[0])

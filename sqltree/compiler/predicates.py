@@ -66,18 +66,24 @@ class PredicateBuilder:
         if not condition.allows_others:
             if not condition.included:
                 return None
-            return self.dialect.among(*self._category_operands(feature, condition.included))
+            return self.dialect.is_in(*self._category_operands(feature, condition.included))
         if condition.excluded:
-            return self.dialect.outside(*self._category_operands(feature, condition.excluded))
+            return self.dialect.not_in(*self._category_operands(feature, condition.excluded))
         if upper:  # `NaN <= x` is not true on any engine, so this needs no guard against NaN.
-            upper_test = exp.LTE(this=self._operand(feature), expression=self.dialect.comparand(upper.threshold))
+            upper_test = exp.LTE(
+                this=self._operand(feature), expression=self.dialect.comparison_literal(upper.threshold)
+            )
             if not lower:
                 return upper_test
-            lower_test = exp.GT(this=self._operand(feature), expression=self.dialect.comparand(lower.threshold))
+            lower_test = exp.GT(
+                this=self._operand(feature), expression=self.dialect.comparison_literal(lower.threshold)
+            )
             return exp.And(this=lower_test, expression=upper_test)
         if lower:
             kind = self._kinds[feature] or Kind.OTHER
-            return self.dialect.exceeds(self._operand(feature), self.dialect.comparand(lower.threshold), kind)
+            return self.dialect.greater_than(
+                self._operand(feature), self.dialect.comparison_literal(lower.threshold), kind
+            )
         return exp.Not(this=self._is_missing(feature))
 
     def _is_missing(self, feature: str) -> exp.Expr:
@@ -87,9 +93,9 @@ class PredicateBuilder:
     def _category_operands(self, feature: str, categories: tuple[Value, ...]) -> tuple[exp.Expr, list[exp.Expr]]:
         """The column and the literals of an IN test. Text keeps the column's own collation where that is safe."""
         column, kind = self._column(feature)
-        if kind is not Kind.TEXT or self.dialect.loose_text or feature in self._collation_sensitive:
+        if kind is not Kind.TEXT or self.dialect.has_inexact_text_equality or feature in self._collation_sensitive:
             column = self.dialect.value(column, kind)
-        return column, [self.dialect.comparand(category) for category in categories]
+        return column, [self.dialect.comparison_literal(category) for category in categories]
 
     def _operand(self, feature: str, without_nan: bool = False) -> exp.Expr:
         """The feature's column, converted as the dialect needs for comparison with a threshold."""

@@ -10,7 +10,7 @@ from typing import ClassVar
 from sqlglot import ErrorLevel, Generator, exp
 
 from sqltree.model.columns import Kind, Value
-from sqltree.syntax import balanced_chain, column, unshared
+from sqltree.syntax import balanced_chain, column, copy_if_attached
 
 TEXT_NODES = (exp.Identifier, exp.Literal, exp.National, exp.Var)
 """The nodes that hold raw text: names, strings and SQL that is already rendered."""
@@ -40,7 +40,7 @@ class Dialect:
     """For each kind that the engine has no type for, the kind that it stores instead."""
     collation: ClassVar[str | None] = None
     """The collation that compares text byte by byte, or None if no COLLATE clause is used."""
-    loose_text: ClassVar[bool] = False
+    has_inexact_text_equality: ClassVar[bool] = False
     """Whether `=` on an ordinary text column can be inexact, so that it must always go through `value`."""
     unsafe_characters: ClassVar[str] = "\0"
     """A regular expression for the characters that a string literal must write as `CHR(n)`."""
@@ -48,8 +48,8 @@ class Dialect:
     """The deepest nesting of CASE expressions to generate, since parsers limit it."""
     star_except: ClassVar[bool] = False
     """Whether the engine has `SELECT * EXCEPT (...)`, and can compute thousands of subquery columns once each."""
-    picks_at_once: ClassVar[bool] = False
-    """Whether `pick` takes constant time however many options it has, and returns NULL for a NULL index."""
+    has_constant_time_lookup: ClassVar[bool] = False
+    """Whether `element_at` takes constant time however many options it has, and returns NULL for a NULL index."""
     greatest_function: ClassVar[str] = "GREATEST"
     """The function that returns the largest of its arguments."""
 
@@ -92,7 +92,7 @@ class Dialect:
                 return self._temporal_literal(value, Kind.TIME)
         return self._text_literal(value)
 
-    def comparand(self, value: Value) -> exp.Expr:
+    def comparison_literal(self, value: Value) -> exp.Expr:
         """Return a literal to compare with a column. Unlike `literal`, it may take its type from the column."""
         return self.literal(value)
 
@@ -142,7 +142,7 @@ class Dialect:
             NULLIF(CAST(x AS DOUBLE), CAST('NaN' AS DOUBLE))
             CAST(x AS TEXT) COLLATE "binary"
         """
-        column = unshared(column)
+        column = copy_if_attached(column)
         if kind is Kind.TEXT:
             text = self.cast(column, kind)
             return exp.Collate(this=text, expression=exp.Var(this=self.collation)) if self.collation else text
@@ -166,17 +166,17 @@ class Dialect:
 
     # Operations
 
-    def exceeds(self, column: exp.Expr, threshold: exp.Expr, kind: Kind) -> exp.Expr:
+    def greater_than(self, column: exp.Expr, threshold: exp.Expr, kind: Kind) -> exp.Expr:
         """Test `column > threshold` so that NaN does not pass: `NULLIF(x, CAST('NaN' AS DOUBLE)) > 2`."""
         return exp.GT(this=self.without_nan(column, kind), expression=threshold)
 
-    def among(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def is_in(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """Return `x IN ('a', 'b')`, or `x = 'a'` for one option. A NULL value gives false or NULL."""
         if len(options) > 1:
             return exp.In(this=value, expressions=options)
         return exp.EQ(this=value, expression=options[0])
 
-    def outside(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def not_in(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """Return `NOT x IN ('a', 'b')`, or `x <> 'a'` for one option. A NULL value gives false or NULL."""
         if len(options) > 1:
             return exp.Not(this=exp.In(this=value, expressions=options))
@@ -188,7 +188,7 @@ class Dialect:
             numbers = [self.greatest(numbers[::2]), self.greatest(numbers[1::2])]
         return call(self.greatest_function, *numbers)
 
-    def pick(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def element_at(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """Select an option by its 1-based index, evaluated once: `CASE index WHEN 1 THEN 'a' WHEN 2 THEN 'b' END`."""
         whens = [exp.If(this=number(str(i)), true=option) for i, option in enumerate(options, 1)]
         return exp.Case(this=index, ifs=whens)
@@ -206,7 +206,7 @@ def cast(value: exp.Expr, type: str) -> exp.Expr:
 
 def call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
     """Return `function(arguments)`. The name is the engine's own: sqlglot does not translate it."""
-    return exp.Anonymous(this=function, expressions=[unshared(exp.convert(argument)) for argument in arguments])
+    return exp.Anonymous(this=function, expressions=[copy_if_attached(exp.convert(argument)) for argument in arguments])
 
 
 def null_when(predicate: str, column: exp.Expr) -> exp.Expr:

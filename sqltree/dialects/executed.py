@@ -36,7 +36,7 @@ class TemporalClampingDialect(Dialect):
 
 class DuckDBDialect(TemporalClampingDialect):
     name = "duckdb"
-    picks_at_once = True
+    has_constant_time_lookup = True
     star_except = True
     collation = '"binary"'
     max_in_list = 4
@@ -46,22 +46,22 @@ class DuckDBDialect(TemporalClampingDialect):
         """Cast a timestamp to microseconds, since the column may be a TIMESTAMP_NS."""
         return self.cast(column, kind) if kind is Kind.TIMESTAMP else column
 
-    def exceeds(self, column: exp.Expr, threshold: exp.Expr, kind: Kind) -> exp.Expr:
+    def greater_than(self, column: exp.Expr, threshold: exp.Expr, kind: Kind) -> exp.Expr:
         """For floats, return `x > 2 AND x <> CAST('NaN' AS DOUBLE)`, which is much faster than NULLIF."""
         if kind not in self.with_nan:
-            return super().exceeds(column, threshold, kind)
+            return super().greater_than(column, threshold, kind)
         return sql(":x > :threshold AND :x <> :nan", x=column, threshold=threshold, nan=self._nan_literal(kind))
 
-    def among(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def is_in(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """For a long list, return `LIST_POSITION(['a', 'b', ...], x) > 0`."""
         if len(options) <= self.max_in_list:
-            return super().among(value, options)
+            return super().is_in(value, options)
         return self._list_position(value, options) > 0
 
-    def outside(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def not_in(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """For a long list, return `(LIST_POSITION(['a', 'b', ...], x) IS NULL AND NOT x IS NULL)`."""
         if len(options) <= self.max_in_list:
-            return super().outside(value, options)
+            return super().not_in(value, options)
         position = self._list_position(value.copy(), options)
         return sql("(:position IS NULL AND :value IS NOT NULL)", position=position, value=value)
 
@@ -70,7 +70,7 @@ class DuckDBDialect(TemporalClampingDialect):
             value = self.cast(value, Kind.TEXT)  # The column may be a UUID.
         return call("LIST_POSITION", exp.Array(expressions=options), value)
 
-    def pick(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def element_at(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """Return `LIST_EXTRACT(['a', 'b'], index)`."""
         return call("LIST_EXTRACT", exp.Array(expressions=options), index)
 
@@ -82,7 +82,7 @@ class PostgresDialect(TemporalClampingDialect):
     collation: ClassVar[str | None] = '"C"'
     unsafe_characters = r"\\"  # A backslash's meaning depends on standard_conforming_strings.
 
-    def comparand(self, value: Value) -> exp.Expr:
+    def comparison_literal(self, value: Value) -> exp.Expr:
         """Write a finite float as a bare number, `0.1`, instead of `CAST('0.1' AS DOUBLE PRECISION)`."""
         return number(repr(value)) if type(value) is float and math.isfinite(value) else self.literal(value)
 
@@ -110,7 +110,7 @@ class SQLiteDialect(Dialect):
         **dict.fromkeys(PYTHON_TEMPORAL_RANGE, Kind.TEXT),
     }
     collation = "BINARY"
-    loose_text = True  # Any column can hold numbers among its text.
+    has_inexact_text_equality = True  # Any column can hold numbers among its text.
     max_nesting = 8  # In older versions the parser's stack holds 100 entries, for the whole statement.
     greatest_function = "MAX"
 
@@ -181,7 +181,7 @@ class SparkDialect(Dialect):
     collation = "UTF8_BINARY"
     unsafe_characters = r"\0|\$(?=\{)"  # ${name} is a variable, even between quotes.
 
-    def pick(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+    def element_at(self, index: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         """Return `ELEMENT_AT(ARRAY('a', 'b'), CAST(index AS INT))`."""
         return call("ELEMENT_AT", exp.Array(expressions=options), cast(index, "INT"))
 

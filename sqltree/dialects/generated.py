@@ -86,7 +86,7 @@ class FiniteFloatDialect(Dialect):
     """A base for engines that have no NaN or infinity, and whose default collations ignore letter case."""
 
     with_nan = ()
-    loose_text = True
+    has_inexact_text_equality = True
 
     def _infinity_literal(self, value: float) -> exp.Expr:
         """Use the largest finite double instead."""
@@ -124,7 +124,7 @@ class SQLServerDialect(FiniteFloatDialect):
         """Compare text as bytes, since every collation ignores trailing spaces."""
         return _as_bytes(column) if kind is Kind.TEXT else super().value(column, kind)
 
-    def comparand(self, value: Value) -> exp.Expr:
+    def comparison_literal(self, value: Value) -> exp.Expr:
         return _as_bytes(self._text_literal(value)) if isinstance(value, str) else self.literal(value)
 
     def _boolean_literal(self, value: bool) -> exp.Expr:

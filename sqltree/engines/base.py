@@ -79,7 +79,7 @@ class Engine(Primitives):
     def snapshot(self) -> AbstractContextManager[None]:
         """Return a context in which all queries see the same data. Scratch tables created in it outlive it."""
 
-    def watch(self, rows: exp.Expr) -> AbstractContextManager[None]:
+    def detect_changes(self, rows: exp.Expr) -> AbstractContextManager[None]:
         """Return a context that raises an error if `rows` change while it is open.
 
         Wrap repeated reads of a source in it. It does nothing where `snapshot` already isolates the reads.
@@ -113,7 +113,7 @@ class Engine(Primitives):
         """Yield a query's rows in batches with the same schema. There is at least one, which may be empty."""
         yield self.fetch(query)
 
-    def typed(self, values: pa.Array, kind: Kind) -> pa.Array:
+    def convert_values(self, values: pa.Array, kind: Kind) -> pa.Array:
         """Convert fetched values, of shape (n_rows,), to their kind's type. Only SQLite needs a conversion."""
         return values
 

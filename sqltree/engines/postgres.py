@@ -164,11 +164,11 @@ class PostgresEngine(Engine):
             self._drop_scratch_tables()
 
     def snapshot(self) -> AbstractContextManager[None]:
-        """The session is already one snapshot, except in a user's READ COMMITTED transaction: see `watch`."""
+        """The session is already one snapshot, except in a user's READ COMMITTED transaction: see `detect_changes`."""
         return nullcontext()
 
     @contextmanager
-    def watch(self, rows: exp.Expr) -> Iterator[None]:
+    def detect_changes(self, rows: exp.Expr) -> Iterator[None]:
         """Without a snapshot, compare a checksum of the rows after each `fetch` and on exit."""
         if self._has_snapshot:
             yield

@@ -127,10 +127,10 @@ class SparkEngine(Engine):
             context.removeJobTag(tag)
 
     def snapshot(self) -> AbstractContextManager[None]:
-        return nullcontext()  # There are no transactions: see `watch`.
+        return nullcontext()  # There are no transactions: see `detect_changes`.
 
     @contextmanager
-    def watch(self, rows: exp.Expr) -> Iterator[None]:
+    def detect_changes(self, rows: exp.Expr) -> Iterator[None]:
         """Compare `SELECT COUNT(*), SUM(HASH(a, b, ...))` over the rows on entry and on exit."""
         fields = self.describe(select("SELECT * FROM :rows AS source", rows=rows.copy()))
         values = [exp.Column(this=name(field.name)) for field in fields if field.kind is not Kind.OTHER]

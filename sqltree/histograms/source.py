@@ -25,7 +25,7 @@ from sqltree.histograms.sparse import Histograms
 from sqltree.histograms.working_table import WorkingTable
 from sqltree.ragged import RaggedIndex
 
-MAX_GROUPS = 2**22
+MAX_RESULT_ROWS = 2**22
 """The most groups that one query should return. Four times as many sums are kept for sibling subtraction."""
 
 Result = TypeVar("Result")
@@ -80,7 +80,7 @@ class HistogramSource:
         before.
         """
         rows, subtraction = self._table.rows, self._subtraction
-        room = 4 * MAX_GROUPS if rows.is_large else 0
+        room = 4 * MAX_RESULT_ROWS if rows.is_large else 0
         self._counts, is_cancelled = [], Event()
 
         def process(batch: int, query: HistogramQuery, result: pa.Table) -> list[Result]:
@@ -170,5 +170,5 @@ def _wait_for(future: Future[Result]) -> Result:
 def _feature_batches(rows: EncodedRows) -> list[range]:
     """Divide the features among queries, so that a result fits in memory even if every row has a bin of its own."""
     n_features = len(rows.mappers)
-    size = FEATURES_PER_BATCH if rows.is_large else max(MAX_GROUPS // 4 // rows.n_rows, 1)
+    size = FEATURES_PER_BATCH if rows.is_large else max(MAX_RESULT_ROWS // 4 // rows.n_rows, 1)
     return [range(start, min(start + size, n_features)) for start in range(0, n_features, size)]

@@ -47,7 +47,7 @@ ALLOWED_NODES = (
 )
 
 
-def disarmed(model: Model) -> Model:
+def with_safe_target(model: Model) -> Model:
     """Return the model with a target that is safe to run.
 
     A target expression that is not plain is treated as a column name instead, and a note says so.

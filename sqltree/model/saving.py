@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from sqltree.errors import SQLTreeError
-from sqltree.model.expressions import disarmed
+from sqltree.model.expressions import with_safe_target
 from sqltree.model.fitted import Model
 from sqltree.model.formats import version1, version2
 
@@ -58,7 +58,7 @@ def loads(text: str | bytes, name: str = "The text") -> Model:
         model = msgspec.convert(document, DOCUMENTS[version]).read()
     except (ValueError, msgspec.ValidationError) as error:
         raise SQLTreeError(f"{name} is damaged: {error}.") from error
-    return disarmed(model)
+    return with_safe_target(model)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:

@@ -12,7 +12,7 @@ from sqltree.induction.splitters.c45 import J48_TOLERANCE
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.options import TreeOptions
 
-MARGIN = 0.1 + J48_TOLERANCE
+ERROR_MARGIN = 0.1 + J48_TOLERANCE
 """A smaller tree is taken unless it is estimated to make more than this many more errors."""
 
 Recount = Callable[[TreeArrays, Mask], Floats]
@@ -67,8 +67,8 @@ def prune_pessimistically(
         if may_raise.any():
             counts = _counts_if_raised(tree, may_raise, heaviest, recount)
             as_raised[may_raise] = tree.over_subtree(np.add, as_leaves(counts) * tree.is_leaf)[heaviest[may_raise]]
-        becomes_leaf = is_free & (as_leaf <= np.minimum(as_subtree, as_raised) + MARGIN)
-        is_raised = is_free & ~becomes_leaf & (as_raised <= as_subtree + MARGIN)
+        becomes_leaf = is_free & (as_leaf <= np.minimum(as_subtree, as_raised) + ERROR_MARGIN)
+        is_raised = is_free & ~becomes_leaf & (as_raised <= as_subtree + ERROR_MARGIN)
         is_finished = is_finished | (is_ready & ~is_raised)
 
         if is_raised.any():

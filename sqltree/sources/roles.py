@@ -35,16 +35,16 @@ class Roles:
     Attributes:
         target: The target column, or None if the target is an expression.
         orders: The categories of each ordered column, in order.
-        named: The columns in `features`, `categorical` or `ordered`. They are never dropped as identifiers.
-        stated: The columns in `categorical` or `ordered`. Their type warnings are ignored.
+        requested: The columns in `features`, `categorical` or `ordered`. They are never dropped as identifiers.
+        declared_categorical: The columns in `categorical` or `ordered`. Their type warnings are ignored.
         first_splits: The columns that the top levels of the tree must split on, in order.
     """
 
     columns: tuple[Column, ...]
     target: str | None
     orders: Mapping[str, tuple[Value, ...]]
-    named: frozenset[str]
-    stated: frozenset[str]
+    requested: frozenset[str]
+    declared_categorical: frozenset[str]
     first_splits: tuple[str, ...]
 
     def column_with(self, role: Role) -> Column | None:

@@ -55,7 +55,7 @@ def test_each_kind_is_described_fetched_and_encoded(database):
             query.set("joins", [join for lookup in lookups.values() for join in lookup.joins])
             result = engine.fetch(query)
 
-            fetched = engine.typed(result["x"].combine_chunks(), kind).to_pylist()
+            fetched = engine.convert_values(result["x"].combine_chunks(), kind).to_pylist()
             assert [(type(v), v) for v in fetched] == [(type(v), v) for v in padded[kind]]
             assert result["category"].to_pylist() == [subset.index(v) + 1 if v in subset else 0 for v in padded[kind]]
             if "bin" in lookups:

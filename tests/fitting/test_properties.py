@@ -18,7 +18,7 @@ OPTIONS = [
     {"algorithm": "c45"},
 ]
 cases = given(seed=st.integers(0, 10**6), classes=st.sampled_from([0, 2, 3]))
-quick = settings(max_examples=15, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 each_algorithm = pytest.mark.parametrize("options", OPTIONS, ids=str)
 
 

@@ -35,6 +35,7 @@ CUSTOMERS = {
     ("k", "options", "ids", "tied"),
     [
         (2, {}, [4, 5], [3, 3]),
+        (np.int64(2), {}, [4, 5], [3, 3]),
         (2, {"tie_break": "spend"}, [6, 4], [3, 3]),
         (4, {"tie_break": "spend DESC", "keep": "id"}, [4, 6, 5, 3], [3, 3, 3, 1]),
         (2, {"value": "spend"}, [1, 3], [1, 1]),

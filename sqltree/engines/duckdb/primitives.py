@@ -15,7 +15,7 @@ from sqltree.dialects.base import call, cast
 from sqltree.engines.base import Engine
 from sqltree.engines.duckdb.grid import Grid, edges_to_keep, fit_grid
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, as_doubles, join
-from sqltree.syntax import alias, sql, unshared
+from sqltree.syntax import alias, copy_if_attached, sql
 
 MAX_INLINE_VALUES = 8000
 """Up to this many, constants are quicker to parse than to register as an Arrow table."""
@@ -94,7 +94,7 @@ class DuckDBPrimitives(Engine):
         return edges.take(edges_to_keep(_as_duckdb_doubles(edges), shares))
 
     def narrowed(self, number: exp.Expr, size: int) -> exp.Expr:
-        return cast(unshared(number), "UTINYINT") if size <= 256 else number
+        return cast(copy_if_attached(number), "UTINYINT") if size <= 256 else number
 
     def grouping_key(self, key: exp.Expr, size: int, rows_per_table: float = 0) -> exp.Expr:
         """Show the bound by a remainder or, for a byte, by the type, which saves a division for each row."""

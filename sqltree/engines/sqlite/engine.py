@@ -125,7 +125,7 @@ class SQLiteEngine(Engine):
         names = [field.name for field in super().describe(query.copy())]
         return type_inference.infer_fields(self, query, names)
 
-    def typed(self, values: pa.Array, kind: Kind) -> pa.Array:
+    def convert_values(self, values: pa.Array, kind: Kind) -> pa.Array:
         return type_inference.convert_values(values, kind)
 
     # The state of the connection

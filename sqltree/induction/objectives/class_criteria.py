@@ -15,9 +15,6 @@ class Gini(Classification):
         excess = counts - weight * parent
         return share_of(np.einsum("k...,k...->...", excess, excess), weight)
 
-    def max_gain(self, node_sums: Floats) -> Floats:
-        return self.training_loss(node_sums, "impurity")
-
 
 class Entropy(Classification):
     score_name = "log loss in bits"
@@ -34,9 +31,6 @@ class Entropy(Classification):
     def proper_score(self, probabilities: Floats) -> Floats:
         """-log2 p, at most 20 bits for a class that was given no chance"""
         return -np.log2(np.maximum(probabilities, 2**-20))
-
-    def max_gain(self, node_sums: Floats) -> Floats:
-        return self.training_loss(node_sums, "impurity")
 
 
 class GainRatio(Entropy):

@@ -53,12 +53,12 @@ class Candidates(ArrayTable):
 
     def unpack_sums(self, n_sums: int) -> tuple[Floats, Floats]:
         """Return the sums of the branches, (n_sums, n_branches in all), and of the rows with no branch, (n_sums, n)."""
-        slots = RaggedIndex(self.splits.n_branches + 1)
-        sums = np.zeros((len(slots.group), n_sums))
-        sums.ravel()[self.sum_indexes.index.repeat(slots.starts * n_sums) + self.sum_indexes.values] = (
+        destinations = RaggedIndex(self.splits.n_branches + 1)
+        sums = np.zeros((len(destinations.group), n_sums))
+        sums.ravel()[self.sum_indexes.index.repeat(destinations.starts * n_sums) + self.sum_indexes.values] = (
             self.sum_values.values
         )
-        return sums[slots.position > 0].T, sums[slots.starts].T
+        return sums[destinations.position > 0].T, sums[destinations.starts].T
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,14 @@ class SplitSearch:
             penalty: (n_histograms,) what to subtract from each total gain.
         """
         objective, bins = self.objective, histograms.bins
-        slots = RaggedIndex(bins.max(branch) + 2)  # A slot for the rows with no branch, then one for each branch.
-        slot_sums = _sum_by(bins.repeat(slots.starts + 1) + branch, histograms.sums, len(slots.group))
-        branches, branch_sums = RaggedIndex(slots.lengths - 1), slot_sums.take(np.flatnonzero(slots.position), axis=1)
+        destinations = RaggedIndex(bins.max(branch) + 2)  # No branch, and then each branch.
+        destination_sums = _sum_by(
+            bins.repeat(destinations.starts + 1) + branch, histograms.sums, len(destinations.group)
+        )
+        branches, branch_sums = (
+            RaggedIndex(destinations.lengths - 1),
+            destination_sums.take(np.flatnonzero(destinations.position), axis=1),
+        )
 
         parent, node_weight = branches.sum(branch_sums), objective.weight(histograms.totals)
         gain = branches.sum(objective.branch_gain(branch_sums, branches.repeat(objective.per_unit_weight(parent))))
@@ -125,7 +130,7 @@ class SplitSearch:
             log_p=scores.log_p,
         )
         candidate_scores = CandidateScores(histograms.node, histograms.feature, node_weight, gain, scores.score)
-        return Candidates(candidate_scores, splits, *_pack_sums(slot_sums, slots))
+        return Candidates(candidate_scores, splits, *_pack_sums(destination_sums, destinations))
 
 
 def _sum_by(group: Ints, sums: Floats, n_groups: int) -> Floats:
@@ -135,8 +140,8 @@ def _sum_by(group: Ints, sums: Floats, n_groups: int) -> Floats:
     return np.asarray(totals, dtype=float).reshape(len(sums), n_groups)
 
 
-def _pack_sums(slot_sums: Floats, slots: RaggedIndex) -> tuple[RaggedArray, RaggedArray]:
-    flat, first_index = slot_sums.T.ravel(), slots.starts * len(slot_sums)
+def _pack_sums(destination_sums: Floats, destinations: RaggedIndex) -> tuple[RaggedArray, RaggedArray]:
+    flat, first_index = destination_sums.T.ravel(), destinations.starts * len(destination_sums)
     nonzero = np.flatnonzero(flat != 0)
     lengths = np.diff(nonzero.searchsorted(first_index), append=len(nonzero))
     return RaggedArray(lengths, nonzero - first_index.repeat(lengths)), RaggedArray(lengths, flat[nonzero])

@@ -18,7 +18,7 @@ from sqltree.syntax import alias, select, sql
 
 N_BINS = 40
 """The bins on a numeric axis. With more, neighbouring dots would overlap."""
-MAX_CATEGORIES = 24
+MAX_AXIS_CATEGORIES = 24
 """The most categories on an axis, so that their labels fit."""
 MAX_DOTS = 100_000
 """The most (cell, class) pairs to fetch, since a target may have very many classes."""
@@ -110,7 +110,7 @@ def count_cells(rows: ScoringSource, model: Model, x: PlotAxis, y: PlotAxis) -> 
 def _top_categories(rows: ScoringSource, axis: PlotAxis) -> list[Any]:
     """The most common categories, in the column's own order if it has one, and otherwise sorted."""
     points = _points_query(rows, {"x": _drawable_value(rows, axis)})
-    table = rows.engine.fetch(select(TOP_CATEGORIES, rows=points, max_rows=MAX_CATEGORIES))
+    table = rows.engine.fetch(select(TOP_CATEGORIES, rows=points, max_rows=MAX_AXIS_CATEGORIES))
     categories = rows.to_values(table["x"], axis.kind)
     order = rows.source.orders.get(axis.feature, sorted(categories))
     return [category for category in order if category in categories]
