@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import ClassVar
@@ -10,7 +10,7 @@ from typing import ClassVar
 from sqlglot import ErrorLevel, Generator, exp
 
 from sqltree.model.columns import Kind, Value
-from sqltree.syntax import balanced_chain, column, copy_if_attached
+from sqltree.syntax import balanced_chain, copy_if_attached, name
 
 TEXT_NODES = (exp.Identifier, exp.Literal, exp.National, exp.Var)
 """The nodes that hold raw text: names, strings and SQL that is already rendered."""
@@ -52,6 +52,12 @@ class Dialect:
     """Whether `element_at` takes constant time however many options it has, and returns NULL for a NULL index."""
     greatest_function: ClassVar[str] = "GREATEST"
     """The function that returns the largest of its arguments."""
+    lateral_join: ClassVar[str | None] = None
+    """The keywords that join a subquery which computes columns from the current row, if the engine has them."""
+    subquery_fence: ClassVar[str] = ""
+    """A clause that stops the optimizer from copying a subquery's expressions into each place that uses them."""
+    allows_nested_with: ClassVar[bool] = True
+    """Whether a subquery may start with WITH."""
 
     def render(self, tree: exp.Expr, pretty: bool = False) -> str:
         """Return the SQL text of a syntax tree. The tree is not copied, and rendering may modify it."""
@@ -64,6 +70,22 @@ class Dialect:
         if pretty and not multiline:
             return re.sub(r"\n *THEN ", " THEN ", text)  # Keep each WHEN ... THEN on one line.
         return text
+
+    def within_limits(self, expression: exp.Expr) -> exp.Expr:
+        """Rewrite a large expression, in place, if the engine could not compile it whole."""
+        return expression
+
+    def constant_rows(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+        """Return the lines of a subquery with these rendered column names and literals, one row to a line.
+
+        SELECT * FROM (VALUES
+          (1, 'yes'),
+          (3, 'no')
+        ) AS constants (leaf, score_0)
+        """
+        lines = [f"  ({', '.join(row)})," for row in rows]
+        lines[-1] = lines[-1].removesuffix(",")
+        return ["SELECT * FROM (VALUES", *lines, f") AS constants ({', '.join(names)})"]
 
     def cast(self, value: exp.Expr, kind: Kind) -> exp.Expr:
         """Return `CAST(value AS type)`, with this dialect's type for the kind."""
@@ -95,6 +117,15 @@ class Dialect:
     def comparison_literal(self, value: Value) -> exp.Expr:
         """Return a literal to compare with a column. Unlike `literal`, it may take its type from the column."""
         return self.literal(value)
+
+    def plain_float(self, value: float) -> exp.Expr:
+        """Return the plainest literal that gives exactly this value once the engine converts it to a double.
+
+        A bare `43.35` is a DECIMAL on most engines. Up to 15 digits, they all convert that to the nearest double.
+        """
+        text = repr(value).removesuffix(".0")
+        is_short = re.fullmatch(r"-?[\d.]+", text) and len(text.lstrip("-0.").replace(".", "")) <= 15
+        return number(text) if is_short else self.literal(value)
 
     def _boolean_literal(self, value: bool) -> exp.Expr:
         return exp.Boolean(this=value)
@@ -128,7 +159,15 @@ class Dialect:
 
     def column(self, name: str, table: str | None = None) -> exp.Expr:
         """Return a reference to a user's column, written so that the query fails if the column does not exist."""
-        return column(name, table)
+        return exp.Column(this=self.identifier(name), table=exp.to_identifier(table))
+
+    def identifier(self, text: str) -> exp.Identifier:
+        """Return the quoted name of one of the user's columns, or of a column that is added to them."""
+        return name(text)
+
+    def legal_name(self, text: str) -> str:
+        """Replace any characters that the engine forbids in the name of a new column, even between quotes."""
+        return text
 
     def name_key(self, name: str) -> str:
         """Normalize a column name. The engine treats names with the same key as the same column."""

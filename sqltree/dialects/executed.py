@@ -1,7 +1,7 @@
 """The dialects whose SQL the tests run on a real engine."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import ClassVar
@@ -80,6 +80,8 @@ class PostgresDialect(TemporalClampingDialect):
     types: ClassVar[Mapping[Kind, str]] = {**Dialect.types, Kind.FLOAT: "DOUBLE PRECISION", Kind.DECIMAL: "NUMERIC"}
     with_nan: ClassVar[tuple[Kind, ...]] = (Kind.FLOAT, Kind.DECIMAL)
     collation: ClassVar[str | None] = '"C"'
+    lateral_join: ClassVar[str | None] = "CROSS JOIN LATERAL"
+    subquery_fence = "OFFSET 0"
     unsafe_characters = r"\\"  # A backslash's meaning depends on standard_conforming_strings.
 
     def comparison_literal(self, value: Value) -> exp.Expr:
@@ -113,6 +115,12 @@ class SQLiteDialect(Dialect):
     has_inexact_text_equality = True  # Any column can hold numbers among its text.
     max_nesting = 8  # In older versions the parser's stack holds 100 entries, for the whole statement.
     greatest_function = "MAX"
+    subquery_fence = "LIMIT -1 OFFSET 0"
+
+    def constant_rows(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+        """A VALUES list cannot be given column names, but its own are `column1`, `column2` and so on."""
+        columns = ", ".join(f"column{position} AS {name}" for position, name in enumerate(names, 1))
+        return [f"SELECT {columns} FROM (VALUES", *super().constant_rows(names, rows)[1:-1], ")"]
 
     def column(self, name: str, table: str | None = None) -> exp.Expr:
         """Put an unqualified name in backquotes, since SQLite reads an unknown name in double quotes as a string."""

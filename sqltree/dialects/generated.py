@@ -58,6 +58,8 @@ class RedshiftDialect(PostgresDialect):
     name = "redshift"
     types: ClassVar[Mapping[Kind, str]] = {**PostgresDialect.types, Kind.TEXT: "VARCHAR(65535)"}
     with_nan = (Kind.FLOAT,)
+    lateral_join = None
+    subquery_fence = ""
 
     def value(self, column: exp.Expr, kind: Kind) -> exp.Expr:
         """For text, return `COLLATE(x, 'case_sensitive')`."""
@@ -70,6 +72,7 @@ class RedshiftDialect(PostgresDialect):
 
 class TrinoDialect(Dialect):
     name = "trino"
+    lateral_join = "CROSS JOIN LATERAL"
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,
         Kind.TIME: "TIME(6)",
@@ -112,6 +115,8 @@ class MySQLDialect(FiniteFloatDialect):
 
 class SQLServerDialect(FiniteFloatDialect):
     name = "tsql"
+    lateral_join = "CROSS APPLY"
+    allows_nested_with = False
     types: ClassVar[Mapping[Kind, str]] = {
         **Dialect.types,
         Kind.FLOAT: "FLOAT",
