@@ -13,7 +13,7 @@ from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, Value
 from sqltree.sources import frames
-from sqltree.sources.references import file_path, table_expression
+from sqltree.sources.references import exported_table_expression, file_path, table_expression
 from sqltree.syntax import select
 
 
@@ -80,7 +80,7 @@ def attach(engine: Engine, data: object, kinds: Mapping[str, Kind] | None = None
 
 
 def table_of(data: object, dialect: str, kinds: Mapping[str, Kind] | None = None) -> exp.Expr:
-    """Return what to put after FROM in exported SQL, for a table name, a query or a path.
+    """Return what to put after FROM in exported SQL, for a table name, a query or a path. Jinja is kept as it is.
 
     This needs no connection. A file is opened to infer its types, so that the SQL reads it just as `attach` does.
     """
@@ -91,7 +91,7 @@ def table_of(data: object, dialect: str, kinds: Mapping[str, Kind] | None = None
             return attach(engine, data, kinds).table
     if not isinstance(data, str):
         raise SQLTreeError(f"Exported SQL reads a table's name, a query or a path, not a {type(data).__name__}.")
-    return table_expression(data, dialect)
+    return exported_table_expression(data, dialect)
 
 
 def _attach_table_or_query(engine: Engine, text: str) -> Source:
