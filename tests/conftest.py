@@ -11,6 +11,8 @@ import pytest
 from tests.engines import databases, servers
 
 ENGINES = ["duckdb", "sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgres", "spark"))]
+SERVER_FIXTURES = {"postgres_url", "spark", "mysql_socket", "mariadb_socket", "trino_database", "googlesql_database"}
+SLOW_TO_START = {"trino", "googlesql"}
 
 
 def pytest_configure():
@@ -19,9 +21,16 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Mark the tests that need a server as slow, and group the tests for `--dist loadgroup`.
+
+    Each file's tests go to one worker. So do all the tests of an engine that is slow to start, so that it starts once.
+    """
     for item in items:
-        if {"postgres_url", "spark"} & set(item.fixturenames):
+        if SERVER_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        engines = {parameters.get("scoring_database"), *(name.removesuffix("_database") for name in item.fixturenames)}
+        item.add_marker(pytest.mark.xdist_group(min(engines & SLOW_TO_START, default=item.path.stem)))
 
 
 def require(engine):

@@ -1,32 +1,37 @@
 """How each SQL dialect writes literals and expressions. No connection is needed, so SQL can be exported for any."""
 
 from sqltree.dialects.base import Dialect
-from sqltree.dialects.executed import ClickHouseDialect, DuckDBDialect, PostgresDialect, SparkDialect, SQLiteDialect
-from sqltree.dialects.generated import (
-    BigQueryDialect,
-    DatabricksDialect,
-    MySQLDialect,
-    RedshiftDialect,
-    SnowflakeDialect,
-    SQLServerDialect,
-    TrinoDialect,
-)
+from sqltree.dialects.bigquery import BigQueryDialect
+from sqltree.dialects.clickhouse import ClickHouseDialect
+from sqltree.dialects.duckdb import DuckDBDialect
+from sqltree.dialects.mysql import MySQLDialect
+from sqltree.dialects.postgres import PostgresDialect, RedshiftDialect
+from sqltree.dialects.snowflake import SnowflakeDialect
+from sqltree.dialects.spark import DatabricksDialect, SparkDialect
+from sqltree.dialects.sqlite import SQLiteDialect
+from sqltree.dialects.sqlserver import SQLServerDialect
+from sqltree.dialects.trino import TrinoDialect
 from sqltree.errors import check_choice
 
 __all__ = ["DIALECTS", "Dialect", "dialect_named"]
 
-# The tests run the SQL of the first group on a real engine, and only parse that of the second.
-EXECUTED = (DuckDBDialect(), PostgresDialect(), SQLiteDialect(), SparkDialect(), ClickHouseDialect())
-GENERATED = (
-    SnowflakeDialect(),
-    BigQueryDialect(),
-    DatabricksDialect(),
-    RedshiftDialect(),
-    TrinoDialect(),
-    MySQLDialect(),
-    SQLServerDialect(),
-)
-DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in EXECUTED + GENERATED}
+DIALECTS: dict[str, Dialect] = {
+    dialect.name: dialect
+    for dialect in (
+        DuckDBDialect(),
+        PostgresDialect(),
+        SQLiteDialect(),
+        SparkDialect(),
+        ClickHouseDialect(),
+        SnowflakeDialect(),
+        BigQueryDialect(),
+        DatabricksDialect(),
+        RedshiftDialect(),
+        TrinoDialect(),
+        MySQLDialect(),
+        SQLServerDialect(),
+    )
+}
 
 
 def dialect_named(name: str) -> Dialect:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -10,13 +11,23 @@ from typing import ClassVar
 from sqlglot import ErrorLevel, Generator, exp
 
 from sqltree.model.columns import Kind, Value
-from sqltree.syntax import balanced_chain, copy_if_attached, name
+from sqltree.syntax import balanced_chain, copy_if_attached, name, sql
 
 TEXT_NODES = (exp.Identifier, exp.Literal, exp.National, exp.Var)
 """The nodes that hold raw text: names, strings and SQL that is already rendered."""
 
 MAX_ARGUMENTS = 100
 """The most arguments to pass to one function. SQLite allows 127, and SQL Server 254."""
+
+INT64_RANGE = range(-(2**63), 2**63)
+
+PYTHON_TEMPORAL_RANGE: dict[Kind, tuple[Value, Value]] = {
+    Kind.DATE: (date.min, date.max),
+    Kind.TIME: (time.min, time.max),
+    Kind.TIMESTAMP: (datetime.min, datetime.max),
+    Kind.TIMESTAMPTZ: (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)),
+}
+"""The earliest and latest value of each temporal kind that Python can represent."""
 
 
 class Dialect:
@@ -44,6 +55,12 @@ class Dialect:
     """Whether `=` on an ordinary text column can be inexact, so that it must always go through `value`."""
     unsafe_characters: ClassVar[str] = "\0"
     """A regular expression for the characters that a string literal must write as `CHR(n)`."""
+    exact_bare_number: ClassVar[str] = r"-?\d{1,9}(\.\d{1,6})?"
+    """A regular expression for the bare numbers that the engine converts to the nearest double.
+
+    Most engines read one as a DECIMAL, and divide its digits by a power of ten, which is exact up to 15 digits. The
+    numbers of a CASE or a VALUES list get a common scale first, so the digits on each side of the point are limited.
+    """
     max_nesting: ClassVar[int] = 30
     """The deepest nesting of CASE expressions to generate, since parsers limit it."""
     star_except: ClassVar[bool] = False
@@ -61,6 +78,7 @@ class Dialect:
 
     def render(self, tree: exp.Expr, pretty: bool = False) -> str:
         """Return the SQL text of a syntax tree. The tree is not copied, and rendering may modify it."""
+        tree = self.within_limits(tree)
         # Pretty-printing must not re-indent a name, a string or rendered SQL that spans lines.
         multiline = [node for node in tree.find_all(*TEXT_NODES) if "\n" in node.name] if pretty else []
         for node in multiline:
@@ -83,8 +101,7 @@ class Dialect:
           (3, 'no')
         ) AS constants (leaf, score_0)
         """
-        lines = [f"  ({', '.join(row)})," for row in rows]
-        lines[-1] = lines[-1].removesuffix(",")
+        lines = comma_separated([f"  ({', '.join(row)})" for row in rows])
         return ["SELECT * FROM (VALUES", *lines, f") AS constants ({', '.join(names)})"]
 
     def cast(self, value: exp.Expr, kind: Kind) -> exp.Expr:
@@ -99,7 +116,7 @@ class Dialect:
             case bool():
                 return self._boolean_literal(value)
             case int():
-                return number(str(value))
+                return self._integer_literal(value)
             case float():
                 return self._float_literal(float(value)) if math.isfinite(value) else self._infinity_literal(value)
             case Decimal():
@@ -119,16 +136,15 @@ class Dialect:
         return self.literal(value)
 
     def plain_float(self, value: float) -> exp.Expr:
-        """Return the plainest literal that gives exactly this value once the engine converts it to a double.
-
-        A bare `43.35` is a DECIMAL on most engines. Up to 15 digits, they all convert that to the nearest double.
-        """
-        text = repr(value).removesuffix(".0")
-        is_short = re.fullmatch(r"-?[\d.]+", text) and len(text.lstrip("-0.").replace(".", "")) <= 15
-        return number(text) if is_short else self.literal(value)
+        """Return the plainest literal that gives exactly this value once the engine converts it to a double."""
+        text = repr(float(value)).removesuffix(".0")
+        return number(text) if re.fullmatch(self.exact_bare_number, text) else self.literal(value)
 
     def _boolean_literal(self, value: bool) -> exp.Expr:
         return exp.Boolean(this=value)
+
+    def _integer_literal(self, value: int) -> exp.Expr:
+        return number(str(value)) if value in INT64_RANGE else self._decimal_literal(Decimal(value))
 
     def _float_literal(self, value: float) -> exp.Expr:
         text = repr(value)
@@ -148,11 +164,19 @@ class Dialect:
         # The capturing group keeps the unsafe characters, at the odd indexes.
         pieces = re.split(f"({self.unsafe_characters})", value)
         if len(pieces) == 1:
-            return exp.Literal.string(value)
+            return self._string(value)
         parts = [
-            exp.Chr(expressions=[number(str(ord(piece)))]) if index % 2 else exp.Literal.string(piece)
-            for index, piece in enumerate(pieces)
+            self._character(ord(piece)) if index % 2 else self._string(piece) for index, piece in enumerate(pieces)
         ]
+        return self._concatenation(parts)
+
+    def _string(self, text: str) -> exp.Expr:
+        return exp.Literal.string(text)
+
+    def _character(self, code: int) -> exp.Expr:
+        return exp.Chr(expressions=[number(str(code))])
+
+    def _concatenation(self, parts: list[exp.Expr]) -> exp.Expr:
         return exp.Paren(this=balanced_chain(exp.DPipe, parts))
 
     # Columns
@@ -233,6 +257,28 @@ class Dialect:
         return exp.Case(this=index, ifs=whens)
 
 
+class TemporalClampingDialect(Dialect):
+    """A base for engines whose dates and times go beyond Python's, such as `infinity` and `24:00:00`."""
+
+    def value(self, column: exp.Expr, kind: Kind) -> exp.Expr:
+        """Also clamp dates and times to the range that Python can represent."""
+        value = super().value(column, kind)
+        if not kind.is_temporal:
+            return value
+        low, high = map(self.literal, PYTHON_TEMPORAL_RANGE[kind])
+        return sql("CASE WHEN :x < :low THEN :low WHEN :x > :high THEN :high ELSE :x END", x=value, low=low, high=high)
+
+
+class FiniteFloatDialect(Dialect):
+    """A base for engines that have no NaN or infinity."""
+
+    with_nan = ()
+
+    def _infinity_literal(self, value: float) -> exp.Expr:
+        """Use the largest finite double instead."""
+        return self._float_literal(math.copysign(sys.float_info.max, value))
+
+
 def number(text: str) -> exp.Expr:
     """Return a numeric literal that is written exactly as `text`."""
     return exp.Literal(this=text, is_string=False)
@@ -251,3 +297,18 @@ def call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
 def null_when(predicate: str, column: exp.Expr) -> exp.Expr:
     """Return `IF(predicate(x), NULL, x)`. This replaces NULLIF on engines where NaN does not equal NaN."""
     return call("IF", call(predicate, column), exp.Null(), column)
+
+
+def comma_separated(lines: Sequence[str]) -> list[str]:
+    """End every line but the last with a comma."""
+    return [*(f"{line}," for line in lines[:-1]), lines[-1]]
+
+
+def union_of_rows(names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Implement `constant_rows` without VALUES.
+
+    SELECT 1 AS leaf, 'yes' AS score_0
+    UNION ALL SELECT 3, 'no'
+    """
+    first = ", ".join(f"{literal} AS {column}" for literal, column in zip(rows[0], names, strict=True))
+    return [f"SELECT {first}", *(f"UNION ALL SELECT {', '.join(row)}" for row in rows[1:])]

@@ -20,6 +20,8 @@ TABLE_NUMBERS = count(1)
 class Database:
     """A test database. `name` is the engine's dialect, and `con` is the connection to pass to sqltree."""
 
+    has_infinity = True
+
     def __init__(self, con):
         self.con = con
 

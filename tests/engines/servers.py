@@ -1,10 +1,13 @@
-"""Throw-away servers for tests and benchmarks: PostgreSQL on a socket in a temporary folder, and Spark on loopback."""
+"""Throw-away servers for tests and benchmarks. Each listens on a socket in a temporary folder, or on loopback."""
 
+import getpass
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +20,8 @@ SMALL_DATA = {
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.wholeStage": False,
 }
+START_SECONDS = 200
+"""How long a server may take to start."""
 
 
 def postgres_bin_directory():
@@ -25,11 +30,28 @@ def postgres_bin_directory():
     return Path(found).parent if found else None
 
 
+def mysql_program(engine):
+    """Return the server program of "mysql" or "mariadb", or None. MariaDB also installs a link named mysqld."""
+    name = {"mysql": "mysqld", "mariadb": "mariadbd"}[engine]
+    programs = (Path(folder, name) for folder in [*os.get_exec_path(), "/usr/sbin"])
+    return next((program for program in programs if program.is_file() and program.resolve().name == name), None)
+
+
+def trino_prefix():
+    """Return the conda environment that holds Trino and its Java, or None."""
+    found = shutil.which("trino-server")
+    return Path(found).parents[1] if found else None
+
+
 def missing(engine):
     """Return the name of a missing requirement of an engine, or None if all are installed."""
     needs = {
         "postgres": {"psycopg": find_spec("psycopg"), "the PostgreSQL server": postgres_bin_directory()},
         "spark": {"pyspark": find_spec("pyspark"), "Java": shutil.which("java") or os.environ.get("JAVA_HOME")},
+        "mysql": {"pymysql": find_spec("pymysql"), "the MySQL server": mysql_program("mysql")},
+        "mariadb": {"pymysql": find_spec("pymysql"), "the MariaDB server": mysql_program("mariadb")},
+        "trino": {"trino": find_spec("trino"), "the Trino server": trino_prefix()},
+        "googlesql": {"zetasql": find_spec("zetasql")},
     }
     return next((requirement for requirement, found in needs.get(engine, {}).items() if not found), None)
 
@@ -75,3 +97,63 @@ def spark_session(master="local[2]", settings=None):
         }
         with SparkSession.builder.master(master).config(map=defaults | (settings or {})).getOrCreate() as session:
             yield session
+
+
+@contextmanager
+def mysql_server(engine):
+    """Start a server of "mysql" or "mariadb" and yield the path of its socket."""
+    with tempfile.TemporaryDirectory(prefix=engine) as folder:
+        data, socket_path = Path(folder, "data"), Path(folder, "socket")
+        data.mkdir()
+        command = [mysql_program(engine), "--no-defaults", f"--user={getpass.getuser()}", f"--datadir={data}"]
+        command += ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync"]
+        if engine == "mysql":
+            subprocess.run([*command, "--initialize-insecure"], check=True, capture_output=True, timeout=START_SECONDS)
+        command += ["--skip-networking", f"--socket={socket_path}"]
+        command += ["--mysqlx=OFF"] if engine == "mysql" else ["--skip-grant-tables"]
+        with running(command, folder, ready="ready for connections"):
+            yield str(socket_path)
+
+
+@contextmanager
+def trino_server():
+    """Start a server whose only catalog is `memory`, and yield its port on 127.0.0.1."""
+    home = trino_prefix() / "opt/trino-server"
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    with tempfile.TemporaryDirectory(prefix="trino") as folder:
+        catalogs, plugins = Path(folder, "etc/catalog"), Path(folder, "plugin")
+        catalogs.mkdir(parents=True)
+        (catalogs / "memory.properties").write_text("connector.name=memory\n")
+        plugins.mkdir()
+        (plugins / "memory").symlink_to(home / "plugin/memory")
+        settings = {
+            "node.environment": "test",
+            "node.bind-ip": "127.0.0.1",
+            "node.internal-address": "127.0.0.1",
+            "http-server.http.port": port,
+            "http-server.log.enabled": "false",
+            "discovery.uri": f"http://127.0.0.1:{port}",
+            "query.max-run-time": "200s",
+        }
+        Path(folder, "config.properties").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        options = ["-Xmx6G", "-XX:+ExitOnOutOfMemoryError", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M"]
+        options += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=config.properties"]
+        command = [trino_prefix() / "bin/java", *options, "-cp", home / "lib/*", "io.trino.server.TrinoServer"]
+        with running(command, folder, ready="SERVER STARTED"):
+            yield port
+
+
+@contextmanager
+def running(command, folder, ready):
+    """Run a server in a folder, wait until its log holds the text `ready`, and kill it on leaving."""
+    log = Path(folder, "log")
+    with log.open("w") as output, subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process:
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while ready not in (text := log.read_text(errors="replace")):
+                assert process.poll() is None and time.monotonic() < deadline, text[-4000:]
+                time.sleep(0.1)
+            yield
+        finally:
+            process.kill()

@@ -25,6 +25,7 @@ ASCENDING = {
     "large integers": [-(2**63), 2**53, 2**53 + 1, 2**63 - 1],
     "decimals": [Decimal("-0.01"), Decimal("0.10"), Decimal("0.11"), Decimal("1234567.89")],
     "dates": [date(1901, 1, 1), date(2024, 2, 28), date(2024, 2, 29)],
+    "times": [time(0), time(12), time(12, 0, 0, 1), time(23, 59, 59, 999999)],
     "timestamps": [NOON - MICROSECOND, NOON, NOON + MICROSECOND],
     "zoned timestamps": [NOON.replace(tzinfo=UTC) + step * MICROSECOND for step in range(3)],
 }
@@ -33,7 +34,11 @@ ASCENDING = {
 @pytest.mark.parametrize("kind", ASCENDING)
 def test_adjacent_values_fall_on_the_right_sides_of_a_threshold(scoring_database, kind):
     values = pa.array(ASCENDING[kind])
+    if kind == "ends of the doubles" and not scoring_database.has_infinity:
+        values = values[1:-1]
     tree = one_class_each(cut("x", *values.to_pylist()[:-1]))
+    if kind == "times" and scoring_database.name in ("spark", "databricks"):
+        values = values.cast(pa.string())  # Spark's TIME type is off by default.
     assert predictions(scoring_database, tree, {"x": values}) == [*range(len(values))]
 
 
@@ -54,7 +59,8 @@ def test_doubles_are_read_back_exactly(scoring_database):
 @pytest.mark.parametrize("split", [cut("x", 3.0), cut("x", 3.0, missing=0), Split("x", missing=1)])
 def test_nan_is_missing(scoring_database, split, missing):
     tree = tree_of([split, (3, 0), (0, 1)], missing=missing)
-    assert_matches_oracle(scoring_database, tree, {"x": [-math.inf, 3, math.inf, math.nan, None]})
+    largest = math.inf if scoring_database.has_infinity else 1e308
+    assert_matches_oracle(scoring_database, tree, {"x": [-largest, 3, largest, math.nan, None]})
 
 
 def test_an_unseen_category_is_divided_between_branches(scoring_database):
@@ -65,6 +71,7 @@ def test_an_unseen_category_is_divided_between_branches(scoring_database):
 
 
 TEXTS = ["O'Hare", "a,b", "C:\\", "5% ? $1 ${x}", "東京", "tea", "tea ", "Tea", "NULL", "", "a\n  THEN b", ":x", "/*"]
+TEXTS += ["C:\\d", "\\\n", "a\tb\r", '"', "téa", "🌳", "🌲"]
 
 
 def test_special_characters_are_escaped_in_categories_and_labels(scoring_database):
