@@ -155,6 +155,10 @@ class Engine(Primitives):
         """Return whether the name refers to stored rows, which are cheap to read again, rather than to a view."""
         return False
 
+    def with_nan_visible(self, rows: exp.Expr, columns: Sequence[str]) -> exp.Expr:
+        """Return a view or query in a form in which the optimizer cannot overlook NaN in these float columns."""
+        return rows
+
     def has_row_ids(self, table: exp.Table) -> bool:
         """Return whether the `row_id` pseudocolumn works on this user's table, as it does on scratch tables."""
         return False

@@ -7,13 +7,16 @@ ends in a rollback, which also removes the scratch tables and restores the setti
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
 import psycopg
 import pyarrow as pa
-from psycopg.pq import TransactionStatus
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.pq import Format, TransactionStatus
 from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 from sqlglot import exp
@@ -95,6 +98,19 @@ def _redact_password(message: str, url: str) -> str:
     return message
 
 
+class UTCTimestampLoader(Loader):
+    """Loads a timestamptz in UTC. In the session's time zone, Python's first or last instant would be out of range."""
+
+    format = Format.BINARY
+    epoch = datetime(2000, 1, 1, tzinfo=UTC)
+
+    def load(self, data: Buffer) -> datetime:
+        try:
+            return self.epoch + timedelta(microseconds=int.from_bytes(data, "big", signed=True))
+        except OverflowError:
+            raise psycopg.DataError("a timestamp is outside the years 1 to 9999") from None
+
+
 class PostgresEngine(Engine):
     dialect = dialect_named("postgres")
     errors = (psycopg.Error,)
@@ -105,6 +121,7 @@ class PostgresEngine(Engine):
         self.con = con
         self._writes = writes
         self._cursor = psycopg.Cursor(con, row_factory=tuple_row)
+        self._cursor.adapters.register_loader("timestamptz", UTCTimestampLoader)
         self._has_snapshot = False
         self._check_unchanged: Callable[[], None] | None = None
 
@@ -160,8 +177,16 @@ class PostgresEngine(Engine):
                 self._fetch_row(select(TUNE_SETTINGS))
             can_create_temp, self._has_snapshot = self._fetch_row(select(SESSION_STATE))
             self.scratch &= can_create_temp
+            encoding = self.con.info.parameter_status("client_encoding") or "UTF8"
+            self._set_client_encoding("UTF8")  # Another encoding may lack some characters of the data or the tree.
             yield
             self._drop_scratch_tables()
+            self._set_client_encoding(encoding)
+
+    def _set_client_encoding(self, encoding: str) -> None:
+        """Set the encoding until the transaction ends or is rolled back."""
+        if encoding != self.con.info.parameter_status("client_encoding"):
+            self._fetch_row(select("SELECT SET_CONFIG('client_encoding', :to, TRUE)", to=exp.convert(encoding)))
 
     def snapshot(self) -> AbstractContextManager[None]:
         """The session is already one snapshot, except in a user's READ COMMITTED transaction: see `detect_changes`."""

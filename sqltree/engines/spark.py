@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import ClassVar
 
 import pyarrow as pa
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
@@ -10,8 +11,8 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from sqltree.dialects import dialect_named
-from sqltree.dialects.base import call
+from sqltree.dialects.base import call, number
+from sqltree.dialects.spark import SparkDialect
 from sqltree.engines.base import Engine, Field, FileTable, is_parquet, log, rename_statement
 from sqltree.engines.change_detection import fail_if_changed
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
@@ -38,6 +39,10 @@ SETTINGS = {
 }
 VARIABLE_SUBSTITUTION = "spark.sql.variable.substitute"
 """The setting that makes Spark expand `${name}` in SQL text."""
+REGEX_COLUMN_NAMES = "spark.sql.parser.quotedRegexColumnNames"
+"""The setting that makes Spark read a quoted name as a regular expression."""
+GROUP_BY_ORDINAL = "spark.sql.groupByOrdinal"
+"""The setting without which the 1 in `GROUP BY 1` is a constant."""
 MAX_INLINE_ROWS = 200
 """A constant table with more rows is registered as a DataFrame, to keep the SQL short."""
 MAX_SCANNED_VALUES = 64
@@ -53,8 +58,21 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
     yield SparkEngine(session, scratch)
 
 
+class ExplicitSparkDialect(SparkDialect):
+    """Writes literals whose meaning no setting changes, so that the user's own SQL can keep its settings."""
+
+    # Under spark.sql.timestampType, a plain TIMESTAMP may have no time zone.
+    types: ClassVar[Mapping[Kind, str]] = {**SparkDialect.types, Kind.TIMESTAMPTZ: "TIMESTAMP_LTZ"}
+    # Under spark.sql.parser.escapedStringLiterals, a backslash escapes nothing.
+    unsafe_characters = rf"{SparkDialect.unsafe_characters}|[\x01-\x1f\\']"
+
+    def _float_literal(self, value: float) -> exp.Expr:
+        """Write `0.1D`. Under spark.sql.legacy.exponentLiteralAsDecimal.enabled, `0.1e0` is a DECIMAL."""
+        return number(f"{value!r}D")
+
+
 class SparkEngine(Engine):
-    dialect = dialect_named("spark")
+    dialect = ExplicitSparkDialect()
     errors = (PySparkException, Py4JError)
     max_depth_without_scratch = 16  # Beyond it, the time for a level doubles every level or two.
 
@@ -71,20 +89,32 @@ class SparkEngine(Engine):
         if isinstance(statement, exp.Query):
             for cte in statement.ctes:
                 cte.set("materialized", None)  # Spark has no MATERIALIZED keyword.
-        with super()._running(statement) as text:
+        with super()._running(self._without_ordinals(statement)) as text:
             yield text
+
+    def _without_ordinals(self, statement: exp.Expr) -> exp.Expr:
+        """If the session does not take `GROUP BY 1` for a position, repeat the column's expression, in place."""
+        if not self._is_on(GROUP_BY_ORDINAL):
+            for query in list(statement.find_all(exp.Select)):
+                for key in query.args["group"].expressions if query.args.get("group") else []:
+                    if key.is_int:
+                        key.replace(query.expressions[int(key.name) - 1].unalias().copy())
+        return statement
+
+    def _is_on(self, setting: str) -> bool:
+        return str(self.spark.conf.get(setting)).lower() == "true"
 
     def _dataframe(self, text: str) -> DataFrame:
         """Pass SQL to Spark, which runs a command at once but only plans a query.
 
-        Spark expands `${x}` even in a quoted name, where it cannot be escaped. For such a name, substitution is turned
-        off during the call.
+        Two settings change the meaning of a quoted name, and it cannot be escaped from either: one expands `${x}` in
+        it, and one makes it a regular expression. They are turned off while the text is parsed.
         """
+        has_variable = any("${" in quoted for quoted in re.findall(r"`[^`]*`", text))
         with ExitStack() as stack:
-            if any("${" in quoted for quoted in re.findall(r"`[^`]*`", text)):
-                previous = self.spark.conf.get(VARIABLE_SUBSTITUTION) or "true"
-                stack.callback(self.spark.conf.set, VARIABLE_SUBSTITUTION, previous)
-                self.spark.conf.set(VARIABLE_SUBSTITUTION, False)
+            for setting in filter(self._is_on, [REGEX_COLUMN_NAMES, *[VARIABLE_SUBSTITUTION] * has_variable]):
+                stack.callback(self.spark.conf.set, setting, True)
+                self.spark.conf.set(setting, False)
             return self.spark.sql(text)
 
     def _execute(self, text: str) -> None:
@@ -194,7 +224,7 @@ class SparkEngine(Engine):
     # Scratch space
 
     def _create_scratch_table(self, table: str, query: exp.Query) -> None:
-        text = self.dialect.render(query)
+        text = self.dialect.render(self._without_ordinals(query))
         log.debug("CREATE TEMPORARY VIEW %s AS %s", table, text)  # The closest SQL: a checkpoint has no statement.
         with self._translate_errors():
             self._checkpoints[table] = rows = self._dataframe(text).localCheckpoint(eager=False)

@@ -64,10 +64,6 @@ def inspect_source(
     if not reads_in_place(source, validation_data):
         parts = [rows, with_aliases(validation_data)] if validation_data else [rows]
         rows = rows.stored(union_all(part.select(part.expressions) for part in parts))
-        # DuckDB drops the test for NaN from a query over Parquet, so the copy is read with one too.
-        kinds = {x: c.kind for x, c in columns.items()} | {"y": target_kind, "w": Kind.FLOAT, "held_out": Kind.INTEGER}
-        guarded = {x: engine.dialect.without_nan(value, kinds[x]) for x, value in rows.expressions.items()}
-        rows = replace(rows, expressions=guarded)
     return _with_column_summaries(_with_usable_rows(rows, source.name, weight))
 
 

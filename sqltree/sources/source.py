@@ -72,7 +72,7 @@ def attach(engine: Engine, data: object, kinds: Mapping[str, Kind] | None = None
         return _attach_frame(engine, data, kinds)
     if frames.is_lazy(data):
         view = engine.register(data)
-        return _describe_source(engine, "the data", view, is_stored=engine.is_table(view))
+        return _describe_relation(engine, "the data", view)
     raise SQLTreeError(
         "data must be a table's name, a query, a CSV or Parquet path, a DuckDB relation, "
         f"or a pandas, Polars, Arrow or Spark frame, not a {type(data).__name__}."
@@ -97,9 +97,9 @@ def table_of(data: object, dialect: str, kinds: Mapping[str, Kind] | None = None
 def _attach_table_or_query(engine: Engine, text: str) -> Source:
     table = table_expression(text, engine.dialect.name)
     if not isinstance(table, exp.Table):
-        return _describe_source(engine, "the query", table, is_stored=False)
+        return _describe_relation(engine, "the query", table)
     try:
-        return _describe_source(engine, text, table, engine.is_table(table))
+        return _describe_relation(engine, text, table)
     except SQLTreeError as error:
         if table.name in text:  # Its letter case was not changed, so quotes would not help.
             raise
@@ -129,6 +129,15 @@ def _attach_frame(engine: Engine, frame: object, kinds: Mapping[str, Kind]) -> S
     if isinstance(frame, pd.DataFrame):
         return replace(source, orders=frames.category_orders(frame), index=frame.index)
     return source
+
+
+def _describe_relation(engine: Engine, name: str, table: exp.Expr) -> Source:
+    """Describe a table, a view or a query. The last two may read files whose statistics leave out NaN."""
+    source = _describe_source(engine, name, table, is_stored=isinstance(table, exp.Table) and engine.is_table(table))
+    if source.is_stored:
+        return source
+    floats = [field.name for field in source.fields.values() if field.kind is Kind.FLOAT]
+    return replace(source, table=engine.with_nan_visible(table, floats))
 
 
 def _describe_source(engine: Engine, name: str, table: exp.Expr, is_stored: bool) -> Source:

@@ -1,7 +1,8 @@
 """The DuckDB engine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -9,13 +10,13 @@ from sqlglot import exp
 
 from sqltree.dialects import dialect_named
 from sqltree.engines.base import Field, FileTable, is_parquet
-from sqltree.engines.duckdb import files, type_inference
+from sqltree.engines.duckdb import files, settings, type_inference
 from sqltree.engines.duckdb.connections import acquire_connection, relation_connection
 from sqltree.engines.duckdb.primitives import DuckDBPrimitives
 from sqltree.engines.interrupts import InterruptListener
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
-from sqltree.syntax import name, select, sql
+from sqltree.syntax import column, name, select, sql
 
 TYPES_BY_KIND = {
     Kind.BOOLEAN: ["boolean"],
@@ -36,6 +37,10 @@ SETTINGS = {
     "preserve_insertion_order": True,  # Predictions for a frame come back in its order.
     "enable_progress_bar": False,  # DuckDB would draw a bar for each slow query of a fit.
 }
+"""The settings for the length of a call. None of them changes the meaning of the user's own SQL."""
+
+MIN_EXPRESSION_DEPTH = 1000
+"""DuckDB's default for `max_expression_depth`, within which the SQL of any tree stays. A lower limit is raised."""
 
 BATCH_ROWS = 122_880
 """The size of DuckDB's row groups. It scans each Arrow batch on one thread, so larger batches lose parallelism."""
@@ -63,8 +68,25 @@ class DuckDBEngine(DuckDBPrimitives):
         self._interrupts = InterruptListener()
         self._cleanup = ExitStack()
         self._readers = ExitStack()  # An open Arrow reader blocks the connection, so these are closed first.
+        self._keeps_row_order = True
+        self._uppercases_names = False
 
     # The driver
+
+    @contextmanager
+    def _running(self, statement: exp.Expr) -> Iterator[str]:
+        settings.make_explicit(statement, self.dialect)
+        with super()._running(statement) as text:
+            yield text
+
+    def fetch(self, query: exp.Query) -> pa.Table:
+        table = settings.with_default_types(super().fetch(self._in_order(query)))
+        if self._uppercases_names:  # The aliases in the library's queries are all in lower case.
+            return table.rename_columns([label.lower() if label.isupper() else label for label in table.column_names])
+        return table
+
+    def _in_order(self, query: exp.Query) -> exp.Query:
+        return query if self._keeps_row_order else settings.in_scan_order(query)
 
     def _execute(self, text: str) -> None:
         with self._interruptible():
@@ -75,7 +97,7 @@ class DuckDBEngine(DuckDBPrimitives):
             return self.con.sql(text).to_arrow_table()
 
     def batches(self, query: exp.Query) -> Iterator[pa.Table]:
-        with self._running(query) as text, self._interruptible():
+        with self._running(self._in_order(query)) as text, self._interruptible():
             reader = self._readers.enter_context(self.con.sql(text).to_arrow_reader(BATCH_ROWS))
         yield reader.schema.empty_table()
         while (batch := self._next_batch(reader)) is not None:
@@ -92,7 +114,7 @@ class DuckDBEngine(DuckDBPrimitives):
         with self._interruptible():  # Binding can take long: it reads a CSV to find its types.
             relation = self.con.sql(text)
             columns = zip(relation.columns, relation.types, strict=True)
-        return [Field(column, KIND_BY_TYPE.get(type.id, Kind.OTHER), str(type)) for column, type in columns]
+        return [Field(label, KIND_BY_TYPE.get(type.id, Kind.OTHER), str(type)) for label, type in columns]
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
@@ -113,7 +135,7 @@ class DuckDBEngine(DuckDBPrimitives):
     def session(self) -> Iterator[None]:
         self._check_no_open_transaction()
         with self._cleanup:
-            self._override_settings(SETTINGS)
+            self._adapt_to_settings()
             with super().session(), self._readers, self._interrupts.listening():
                 yield
 
@@ -150,10 +172,18 @@ class DuckDBEngine(DuckDBPrimitives):
         bits = min(max(rows.bit_length() - 1, MIN_PERFECT_HASH_BITS), MAX_PERFECT_HASH_BITS)
         self._override_settings({"perfect_ht_threshold": bits})
 
-    def _override_settings(self, settings: Mapping[str, int]) -> None:
+    def _adapt_to_settings(self) -> None:
+        """Override the settings that can be, and note those that the queries must allow for."""
+        keys = ["lock_configuration", "preserve_insertion_order", "preserve_identifier_case", "max_expression_depth"]
+        locked, keeps_order, identifier_case, depth = self._fetch_row(*map(_current_setting, keys))
+        self._keeps_row_order = keeps_order or not locked
+        self._uppercases_names = str(identifier_case).lower() == "uppercase"
+        self._override_settings({**SETTINGS, "max_expression_depth": max(depth, MIN_EXPRESSION_DEPTH)})
+
+    def _override_settings(self, overrides: Mapping[str, int]) -> None:
         """Change settings until the session ends, unless the configuration is locked."""
-        locked, *values = self._fetch_row(*map(_current_setting, ["lock_configuration", *settings]))
-        for (key, wanted), current in zip(settings.items(), values, strict=True):
+        locked, *values = self._fetch_row(*map(_current_setting, ["lock_configuration", *overrides]))
+        for (key, wanted), current in zip(overrides.items(), values, strict=True):
             if current != wanted and not locked:
                 self._cleanup.callback(self._restore_setting, key, current)
                 self._set_setting(key, wanted)
@@ -168,7 +198,7 @@ class DuckDBEngine(DuckDBPrimitives):
         assignment = exp.column(key).eq(self.dialect.literal(value))
         self.execute(exp.Set(expressions=[exp.SetItem(this=assignment, kind="SESSION")]))
 
-    def _fetch_row(self, *values: exp.Expr) -> tuple[int, ...]:
+    def _fetch_row(self, *values: exp.Expr) -> tuple[Any, ...]:
         """Return the row of `SELECT values`. Unlike `fetch`, this works while an earlier result is partly read."""
         with self._running(exp.select(*values)) as text:
             return self.con.execute(text).fetchall()[0]
@@ -203,8 +233,21 @@ class DuckDBEngine(DuckDBPrimitives):
         return type_inference.convert_text_columns(self, path, table, kinds)
 
     def is_table(self, table: exp.Table) -> bool:
-        views = "SELECT 1 FROM DUCKDB_VIEWS() WHERE LOWER(view_name) = LOWER(:name)"
-        return not self.fetch(select(views, name=exp.Literal.string(table.name))).num_rows
+        """A name that is not in the catalog is no table either: DuckDB reads `"a.parquet"` as a file."""
+        tables = """
+            SELECT 1 FROM DUCKDB_TABLES() WHERE LOWER(table_name) = LOWER(:name)
+            AND NOT EXISTS (SELECT 1 FROM DUCKDB_VIEWS() WHERE LOWER(view_name) = LOWER(:name))
+        """
+        return bool(self.fetch(select(tables, name=exp.Literal.string(table.name))).num_rows)
+
+    def with_nan_visible(self, rows: exp.Expr, columns: Sequence[str]) -> exp.Expr:
+        """Hide the columns' statistics from the optimizer, by `TRY(x)`, which returns x as it is.
+
+            (SELECT * REPLACE (TRY("x") AS "x") FROM rows AS file)
+
+        Parquet statistics leave out NaN. Trusting them, DuckDB would drop a test for NaN, and take `x <= 5` to be true.
+        """
+        return files.replace_columns(rows, {label: exp.Try(this=column(label)) for label in columns})
 
     def has_row_ids(self, table: exp.Table) -> bool:
         """True for a native DuckDB table with no column named rowid. An attached SQLite table, say, is not native."""

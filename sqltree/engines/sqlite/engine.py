@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +21,9 @@ from sqltree.syntax import alias, balanced_chain, name, select, sql, union_all
 
 CANCEL_CHECK_FUNCTION = "sqltree_go_on"
 """The SQL function that lets Ctrl-C stop a write inside the user's transaction. See `_with_cancel_check`."""
+
+COLUMN_NAME_PRAGMAS = {"short_column_names": 1, "full_column_names": 0}
+"""SQLite's defaults, under which a result's column is named `x` and not `source.x`. They are set during a call."""
 
 MAX_VALUES_ROWS = 10_000
 """The most rows in one VALUES list. The planner's estimate of a list's size overflows at 32,768 rows."""
@@ -134,13 +137,22 @@ class SQLiteEngine(Engine):
     def session(self) -> Iterator[None]:
         with self._translate_errors():
             self._in_user_transaction = self.con.in_transaction
-        text_factory, self.con.text_factory = self.con.text_factory, str
-        try:
+        with ExitStack() as cleanup:
+            cleanup.callback(setattr, self.con, "text_factory", self.con.text_factory)
+            self.con.text_factory = str
+            for pragma, wanted in COLUMN_NAME_PRAGMAS.items():
+                if (current := self._read_pragma(pragma)) != wanted:
+                    cleanup.callback(self._set_pragma, pragma, current)
+                    self._set_pragma(pragma, wanted)
             self.scratch = self.scratch and self._can_use_scratch_tables()
             with super().session(), self._interrupts.listening():
                 yield
-        finally:
-            self.con.text_factory = text_factory
+
+    def _read_pragma(self, pragma: str) -> int:
+        return int(self.fetch(select("SELECT * FROM :pragma", pragma=exp.table_(f"pragma_{pragma}")))[0][0].as_py())
+
+    def _set_pragma(self, pragma: str, value: int) -> None:
+        self.execute(exp.Command(this="PRAGMA", expression=f"{pragma} = {value}"))
 
     def _can_use_scratch_tables(self) -> bool:
         """A query-only connection cannot create a table, and one with a partly read result cannot drop one."""

@@ -68,6 +68,8 @@ def convert_values(values: pa.Array, kind: Kind) -> pa.Array:
     """Convert fetched values, of shape (n_rows,), to their kind's type: for example, ISO text to dates."""
     if kind not in CONVERTERS:
         return values
+    if pa.types.is_temporal(values.type):  # A connection with `detect_types` has converted the text already.
+        values = values.cast(pa.string())
     try:
         return pa.array([None if value is None else CONVERTERS[kind](value) for value in values.to_pylist()])
     except (ValueError, TypeError) as error:
