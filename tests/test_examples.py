@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.dbt_projects import require_dbt
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 # The words that each example prints, and the number of files that it writes.
@@ -16,6 +18,7 @@ PROMISES = {
     "churn": (["contract = monthly *", "support_calls > 3", "250 calls"], 6),
     "flights": (["Validation (the latest 20%", "Evaluated on 82,609 rows", "% moved", "2013-12-"], 3),
     "regression": (["Regression tree for body_mass_g", "Evaluated on 119 rows", "contribution_sex"], 3),
+    "dbt_model": (["{{ ref('penguins') }}", "| Gentoo    | Gentoo     |"], 0),
 }
 WITHOUT_EXTRAS = "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'polars', 'psycopg', 'sklearn']))"
 
@@ -28,6 +31,8 @@ WITHOUT_EXTRAS = "import sys; sys.modules.update(dict.fromkeys(['matplotlib', 'p
     ],
 )
 def test_example(name, tmp_path):
+    if name == "dbt_model":
+        require_dbt()
     words, n_files = PROMISES[name]
     copy = shutil.copytree(EXAMPLES, tmp_path / "examples", ignore=shutil.ignore_patterns("output"))
     setup = WITHOUT_EXTRAS if name == "penguins" else "import sys"
