@@ -92,8 +92,13 @@ class TreeOptions(DataOptions):
     )
     missing: Missing | None = option(
         None,
-        'With "fractional", a row with a NULL goes down every branch with a share of its weight. With "branch", the '
-        "default for chaid, NULL takes the best branch or one of its own.",
+        'With "fractional", a training row with a NULL goes down every branch with a share of its weight. With '
+        '"branch", the default for chaid, NULL takes the best branch or one of its own.',
+    )
+    mix: bool | None = option(
+        None,
+        "Whether scoring mixes the branches for a missing or unseen value, instead of sending each row to one leaf. "
+        'By default cart does not, and the others do if missing is "fractional".',
     )
     prune: Pruning | None = option(
         None, 'By default "cost_complexity" for cart, "pessimistic" for c45, and "none" for id3 and chaid.'

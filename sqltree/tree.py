@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from sqltree.model import saving
-from sqltree.model.columns import Names, Value
+from sqltree.model.columns import Classes, Names, Value
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.options import Loss
@@ -96,7 +96,7 @@ class Tree:
         con: object = None,
         *,
         keep: Names = None,
-        proba: bool = False,
+        proba: Classes = False,
         leaf: bool = False,
         rename: Mapping[str, str] | None = None,
         replace: bool = False,
@@ -107,19 +107,23 @@ class Tree:
             replace: Whether an existing table may be replaced. It may be the one that `data` reads.
         """
         from sqltree.analysis.predict import predict_into
+        from sqltree.compiler.export import Outputs
 
-        predict_into(self.model, table, data, con, keep, proba, leaf, rename, replace)
+        predict_into(self.model, table, data, con, Outputs(keep, proba, leaf, rename), replace)
 
-    def to_case(self, dialect: str = "duckdb", *, proba: Value | None = None, leaf: bool = False) -> str:
+    def to_case(
+        self, dialect: str = "duckdb", *, proba: Value | None = None, leaf: bool = False, digits: int | None = None
+    ) -> str:
         """The prediction as one SQL expression over the feature columns.
 
         Args:
             proba: A class, to give its probability instead. True stands for the positive class.
             leaf: Give the id of the row's leaf instead.
+            digits: As in `to_sql`.
         """
         from sqltree.compiler.export import to_case
 
-        return to_case(self.model, dialect, proba, leaf)
+        return to_case(self.model, dialect, proba, leaf, digits)
 
     def to_sql(
         self,
@@ -127,21 +131,25 @@ class Tree:
         dialect: str = "duckdb",
         *,
         keep: Names = None,
-        proba: bool = False,
+        proba: Classes = False,
         leaf: bool = False,
         rename: Mapping[str, str] | None = None,
+        digits: int | None = None,
     ) -> str:
         """A SELECT of the `keep` columns, by default all, and `prediction`.
 
         Args:
-            data: A table's name or a query; for DuckDB also a path.
-            proba: Add `proba_<class>` for each class.
+            data: A table's name or a query, either of which may use dbt's `ref` or `source`; for DuckDB also a path.
+            proba: Add `proba_<class>` for each class, or for each class in a list such as `["bad"]`.
             leaf: Add `leaf`, the id of the row's leaf.
             rename: Other names for the added columns, as in `{"prediction": "score"}`.
+            digits: The significant digits of the probabilities or predicted values. No threshold or label changes.
         """
-        from sqltree.compiler.export import to_sql
+        from sqltree.compiler.export import Outputs, to_sql
+        from sqltree.report.sql_comments import heading, node_comments
 
-        return to_sql(self.model, data, dialect, keep, proba, leaf, rename)
+        query = to_sql(self.model, data, dialect, Outputs(keep, proba, leaf, rename), digits, node_comments(self.model))
+        return f"{heading(self.model)}\n{query}"
 
     # Evaluation and analysis
 
@@ -195,7 +203,7 @@ class Tree:
     def explain(self, data: object, con: object = None, *, keep: Names = None) -> pd.DataFrame:
         """Each row's `leaf` and `path`, and each feature's contribution to its prediction.
 
-        `shared` says how a row with a missing value or an unseen category was divided between branches.
+        In a tree that mixes branches, `shared` says how a row with a missing or unseen value was divided.
 
         `base` and the contributions add up to the predicted value, or to the `probability` of `class`: the positive
         class if there is one, else the predicted one.

@@ -41,6 +41,7 @@ def model_of(target, columns, nodes, **fields):
         statistics=np.array([node.values if target.classes else (*node.values, node.sse) for node in nodes], float),
         value=value,
     )
+    fields.setdefault("mix", fields.get("missing") != "branch")
     inner = [node for node in nodes if node.split]
     return Model(target, columns, tree, tuple(n.split for n in inner), tuple(n.runners_up for n in inner), **fields)
 

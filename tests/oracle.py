@@ -15,17 +15,18 @@ def branch_of(node, row):
 
 
 def leaf(model, row):
-    """The row's one leaf: where it has no branch, it takes the heaviest."""
+    """The row's one leaf: where it has no branch, it takes the default, or else the heaviest."""
     node = model.root
     while node.children:
-        most = max(child.n for child in node.children)
-        node = branch_of(node, row) or next(child for child in node.children if math.isclose(child.n, most))
+        most, default = max(child.n for child in node.children), node.split.default
+        heaviest = next(child for child in node.children if math.isclose(child.n, most))
+        node = branch_of(node, row) or (heaviest if default is None else node.children[default])
     return node
 
 
 def estimate(model, row):
     """The row's class probabilities or, for regression, a list of its one value."""
-    if model.missing == "branch":
+    if not model.mix:
         return list(leaf(model, row).estimate)
     total, waiting = [0.0] * len(model.root.estimate), [(model.root, 1.0)]
     while waiting:

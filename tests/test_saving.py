@@ -62,11 +62,13 @@ def test_values_of_every_kind_come_back_as_cuts_groups_and_classes(kind):
 
 def test_every_field_comes_back():
     target = Target("a > 1", Kind.BOOLEAN, True, (False, True), 0, (1.0, 2.5), ((0.0, 1.0), (5.0, 0.0)))
-    model = stump(split=Split("x", (3,), (4,), missing=0, gain=0.1, statistic=math.inf, log_p=-math.inf), target=target)
+    model = stump(
+        split=Split("x", (3,), (4,), missing=0, gain=0.1, statistic=math.inf, log_p=-math.inf, default=1), target=target
+    )
     validation = Validation("10 folds", "log loss", (SizeScore(2, 0.1, 0.2, 0.01, -math.inf),))
     model = Model(
         *(target, model.columns, model.tree, model.splits, ((RunnerUp("z", "z <= 1", 0.05),),), frozenset({0})),
-        *("c45", "gain_ratio", "branch", "shrinkage", 12.5, "error", 1, validation, ("A note.",)),
+        *("c45", "gain_ratio", "branch", True, "shrinkage", 12.5, "error", 1, validation, ("A note.",)),
     )
     assert reloaded(model) == model
     json.loads(saving.dumps(model), parse_constant=lambda constant: pytest.fail(f"{constant} is not JSON"))
@@ -161,6 +163,7 @@ def edited(version, path, value):
         ("SPLIT.cuts", [True], "must be integer values: Expected `int`, got `bool`"),
         ("SPLIT.shown", [], "shown cuts do not fit"),
         ("SPLIT.missing", 5, "missing values does not exist"),
+        ("SPLIT.default", 5, "default branch does not exist"),
         ("SPLIT.cut", [1], "unknown field `cut`"),
         ("SPLIT", {"feature": "x", "groups": [[1], [1, 2]]}, "a value is in two groups"),
         ("SPLIT", {"feature": "x", "groups": [[1], []]}, "a group is empty"),

@@ -77,7 +77,7 @@ def _evaluate_regression(rows: ScoringSource, compiler: Compiler, weight: str | 
     mean = compiler.dialect.literal(compiler.model.root.estimate[0])
 
     def fetch() -> pa.Table:
-        scored = compiler.select_named({**target_and_weight, "y_pred": compiler.encoded_prediction()})
+        scored = compiler.select({**target_and_weight, "y_pred": compiler.encoded_prediction()})
         return rows.engine.fetch(select(REGRESSION_SUMS, scored=scored, mean=mean))
 
     sums = fetch_scores(compiler, rows, fetch, required=["complete"])
@@ -104,9 +104,8 @@ def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: st
     target_and_weight = _target_and_weight(rows, model, weight)
     # The log loss clips probabilities as scikit-learn does, so that it stays finite.
     clipped_p_true = dialect.greatest([exp.column("p_true"), dialect.literal(sys.float_info.epsilon)])
-    max_rows = (MAX_CONFUSION_CLASSES + 2) * len(
-        model.target.classes
-    )  # Enough for NULL, and to see one class too many.
+    # This leaves room for NULL, and to see one class too many.
+    max_rows = (MAX_CONFUSION_CLASSES + 2) * len(model.target.classes)
     stored: list[Relation] = []  # The grouped scores of each attempt. The last is the complete one.
 
     def fetch() -> pa.Table:
@@ -167,7 +166,7 @@ def _grouped_scores_query(
     compiler.set_score_count(1 + len(computed))
     columns = {**target_and_weight, "y_pred": compiler.encoded_prediction()}
     columns |= {f"p{k}": compiler.estimate(k) for k in computed}
-    return select(GROUPED_SCORES, scored=compiler.select_named(columns), p_true=p_true, score=probabilities[positive])
+    return select(GROUPED_SCORES, scored=compiler.select(columns), p_true=p_true, score=probabilities[positive])
 
 
 def _row_totals(sums: pa.Table, rows: ScoringSource) -> tuple[float, int]:

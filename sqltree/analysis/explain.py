@@ -32,7 +32,7 @@ def explain(model: Model, data: object, con: object = None, keep: Names = None) 
         def fetch() -> pa.Table:
             columns = rows.kept_columns(kept)
             columns |= {"y_pred": compiler.encoded_prediction(), "decision_path": compiler.decision_path()}
-            return rows.engine.fetch(compiler.select_named(columns))
+            return rows.engine.fetch(compiler.select(columns, keeps_order=True))
 
         table = fetch_scores(compiler, rows, fetch, required=["y_pred", "decision_path"])
         frame = rows.kept_frame(table, kept)

@@ -1,7 +1,5 @@
 """Runs the scoring SQL, and returns the result to Python or writes it to a table."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,9 +7,9 @@ from sqlglot import exp
 
 from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
 from sqltree.compiler.compiler import Compiler
-from sqltree.compiler.export import scoring_query
+from sqltree.compiler.export import Outputs, output_columns
 from sqltree.errors import SQLTreeError
-from sqltree.model.columns import Names, listed
+from sqltree.model.columns import listed
 from sqltree.model.fitted import Model
 from sqltree.sources.references import table_named
 
@@ -21,7 +19,7 @@ def predict(model: Model, data: object, con: object = None) -> "pd.Series":
     with open_scoring(model, data, con) as (rows, compiler):
 
         def fetch() -> pa.Table:
-            return rows.engine.fetch(compiler.select_named({"y_pred": compiler.encoded_prediction()}))
+            return rows.engine.fetch(compiler.select({"y_pred": compiler.encoded_prediction()}, keeps_order=True))
 
         table = fetch_scores(compiler, rows, fetch, required=["y_pred"])
     return pd.Series(decode_predictions(model, table["y_pred"]), index=rows.source.index, name="prediction")
@@ -38,41 +36,25 @@ def predict_proba(model: Model, data: object, con: object = None) -> pd.DataFram
 
         def fetch() -> pa.Table:
             columns = {name: compiler.estimate(index) for index, name in enumerate(names)}
-            return rows.engine.fetch(compiler.select_named(columns))
+            return rows.engine.fetch(compiler.select(columns, keeps_order=True))
 
         table = fetch_scores(compiler, rows, fetch, required=names)
     probabilities = np.column_stack([to_floats(column) for column in table.columns])
     return pd.DataFrame(probabilities, index=rows.source.index, columns=pd.Index(classes))
 
 
-def predict_into(
-    model: Model,
-    table: str,
-    data: object,
-    con: object,
-    keep: Names = None,
-    proba: bool = False,
-    leaf: bool = False,
-    rename: Mapping[str, str] | None = None,
-    replace: bool = False,
-) -> None:
+def predict_into(model: Model, table: str, data: object, con: object, outputs: Outputs, replace: bool) -> None:
     """Implements `Tree.predict_into`."""
     with open_scoring(model, data, con, writes=True) as (rows, compiler):
-        query = checked_scoring_query(rows, compiler, keep, proba, leaf, rename)
+        query = scoring_query(rows, compiler, outputs)
         rows.engine.write_table(table_named(table, rows.engine.dialect.name), query, replace)
 
 
-def checked_scoring_query(
-    rows: ScoringSource,
-    compiler: Compiler,
-    keep: Names,
-    proba: bool,
-    leaf: bool,
-    rename: Mapping[str, str] | None = None,
-) -> exp.Select:
-    """`scoring_query`, with `keep` and the added names checked against the columns that the rows really have."""
-    kept = None if keep is None else [rows.source.column(name).name for name in listed(keep)]
-    return scoring_query(compiler, rows.source.fields, kept, proba, leaf, rename)
+def scoring_query(rows: ScoringSource, compiler: Compiler, outputs: Outputs) -> exp.Select:
+    """The query of `to_sql`, with `keep` and the added names checked against the columns that the rows really have."""
+    names = rows.source.fields if outputs.keep is None else listed(outputs.keep)
+    outputs = outputs._replace(keep=[rows.source.column(name).name for name in names])
+    return compiler.query.subquery(output_columns(compiler, rows.source.fields, outputs), keeps_order=True)
 
 
 def decode_predictions(model: Model, encoded: pa.ChunkedArray) -> "pd.Index":

@@ -12,8 +12,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats, Mask
-from sqltree.compiler.compiler import SOURCE_ALIAS, Compiler
+from sqltree.compiler.compiler import Compiler
 from sqltree.compiler.export import trained_kinds
+from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
 from sqltree.engines.base import Engine
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
@@ -38,7 +39,7 @@ class ScoringSource:
     source: Source
 
     def select(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
-        """`SELECT <expression> AS <key>, ... FROM <table> AS source`. For scores, use `Compiler.select_named`."""
+        """`SELECT <expression> AS <key>, ... FROM <table> AS source`. For scores, use `Compiler.select`."""
         aliased = [alias(value, name) for name, value in columns.items()]
         return select("SELECT :columns FROM :rows AS source", columns=aliased, rows=self.source.table.copy())
 
@@ -139,7 +140,8 @@ def open_scoring(
         rows = ScoringSource(engine, attach(engine, data, trained_kinds(model, labelled)))
         used = dict.fromkeys(node.feature for node in model.nodes if node.feature is not None)
         source_kinds = {name: rows.resolve_kind(name, model.features[name].kind) for name in used}
-        yield rows, Compiler(model, engine.dialect, rows.source.table, source_kinds)
+        query = ScoringQuery(engine.dialect, engine.dialect.render(rows.source.table.copy()))
+        yield rows, Compiler(model, engine.dialect, query, source_kinds)
 
 
 def fetch_scores(
@@ -167,7 +169,7 @@ def _leaf_sets_to_try(compiler: Compiler, rows: ScoringSource) -> Iterator[Mask]
     # In a large tree, try only the leaves below the nodes at which some row is unmatched.
     if n_leaves > SMALL_TREE_LEAVES:
         needed = np.zeros(n_leaves, dtype=bool)
-        last_nodes = rows.select({"id": compiler.last_node_id()})
+        last_nodes = compiler.select({"id": compiler.last_node_id()})
         query = select("SELECT DISTINCT id FROM :last_nodes AS last_nodes", last_nodes=last_nodes)
         for node_id in rows.engine.fetch(query)["id"].to_pylist():
             below = compiler.tree_index.leaf_ranges[node_id]

@@ -43,7 +43,7 @@ def segments(
         columns = {"period": period, "w": rows.weight(weight), **_target_columns(compiler, target)}
 
         def fetch() -> pa.Table:
-            scored = compiler.select_named({**columns, "decision_path": compiler.decision_path()})
+            scored = compiler.select({**columns, "decision_path": compiler.decision_path()})
             return rows.engine.fetch(select(SUMS, scored=scored, max_rows=MAX_SEGMENTS + 1))
 
         sums = fetch_scores(compiler, rows, fetch, required=["decision_path"])

@@ -11,15 +11,17 @@ from sqltree.compiler.compiler import class_index_of
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Names, listed
 from sqltree.model.fitted import Model
-from sqltree.syntax import select, sql
+from sqltree.syntax import Relation, select, sql
 
 # Rows are ranked by `expected_value`: the score, times the `value` column if there is one.
+VALUED = "SELECT scored.*, :expected_value AS expected_value FROM :scored AS scored"
+# This saves sorting the rows below the k-th value. If fewer than k rows have a value, all are candidates.
 CANDIDATES = """
-    SELECT * FROM (SELECT scored.*, :expected_value AS expected_value FROM :scored AS scored) AS valued WHERE :cutoff
-"""
-KTH_VALUE = """
-    SELECT expected_value FROM :candidates AS candidates
-    WHERE expected_value IS NOT NULL ORDER BY expected_value DESC LIMIT 1 OFFSET :offset
+    SELECT valued.* FROM :valued AS valued CROSS JOIN (
+        SELECT MIN(expected_value) AS kth, COUNT(expected_value) AS n_values
+        FROM (SELECT expected_value FROM :valued AS valued ORDER BY :descending LIMIT :k) AS best
+    ) AS cutoff
+    WHERE expected_value >= kth OR n_values < :k
 """
 RANKED = """
     SELECT * FROM (SELECT candidates.*, :row_rank AS row_rank, :tied AS tied FROM :candidates AS candidates) AS ranked
@@ -61,25 +63,26 @@ def top(
         if value is not None:
             columns["amount"] = rows.numeric_column(value, "value")
 
-        def candidates(cutoff: exp.Expr) -> exp.Select:
-            scored = compiler.select_named(columns)
-            expected_value = sql("score" if value is None else "score * amount")
-            return select(CANDIDATES, scored=scored, expected_value=expected_value, cutoff=cutoff)
+        expected_value = sql("score" if value is None else "score * amount")
+        valued = select(VALUED, scored=compiler.select(columns), expected_value=expected_value)
 
         def key(name: str) -> exp.Expr:
             """One of the user's columns, in the form to sort or partition by."""
             return compiler.dialect.value(exp.column(f"c{names.index(name)}"), rows.source.column(name).kind)
 
-        # Each group has its own k-th value, so with groups no one cutoff applies.
-        cutoff = sql("1 = 1") if groups else _top_k_cutoff(rows, candidates(sql("1 = 1")), k)
         order = [_ordered(exp.column("expected_value"), descending=True)]
+        candidates = Relation(valued)
+        if not groups:  # Each group has its own k-th value, so with groups no one cutoff applies.
+            # The query reads these rows twice, and a source such as a sample would give other rows each time.
+            stored = candidates.then("valued", valued).materialized()
+            candidates = stored.then("candidates", select(CANDIDATES, valued=stored.table, descending=order, k=k))
         order += [_ordered(key(name), descending) for name, descending in tie_breakers]
         rank = exp.Window(this=exp.RowNumber(), partition_by=[*map(key, groups)], order=exp.Order(expressions=order))
         tied = exp.Window(this=sql("COUNT(*)"), partition_by=[*map(key, groups), exp.column("expected_value")])
-        query = select(RANKED, candidates=candidates(cutoff), row_rank=rank, tied=tied)
+        query = select(RANKED, candidates=candidates.table, row_rank=rank, tied=tied)
         query = query.where(sql("row_rank <= :k", k=k), copy=False)
         query = query.order_by(*(_ordered(key(name)) for name in groups), "row_rank", copy=False)
-        table = rows.engine.fetch(query)
+        table = rows.engine.fetch(candidates.statement(query))
         frame = rows.kept_frame(table, kept)
 
     added: dict[str, object] = {"probability" if model.target.classes else "prediction": to_floats(table["score"])}
@@ -104,17 +107,6 @@ def _parse_sort_key(rows: ScoringSource, text: str) -> tuple[str, bool]:
     if text not in rows.source.fields and (match := re.fullmatch(r"(.+?)\s+(asc|desc)", text, re.IGNORECASE)):
         return match[1], match[2].lower() == "desc"
     return text, False
-
-
-def _top_k_cutoff(rows: ScoringSource, candidates: exp.Select, k: int) -> exp.Expr:
-    """The predicate `expected_value >= <the k-th highest>`, or `1 = 1` if fewer than k rows have a value.
-
-    The query for that value is cheap, and the predicate saves sorting all the other rows.
-    """
-    kth = to_floats(rows.engine.fetch(select(KTH_VALUE, candidates=candidates, offset=k - 1))["expected_value"])
-    if not len(kth):
-        return sql("1 = 1")
-    return sql("expected_value >= :kth", kth=rows.engine.dialect.literal(float(kth[0])))
 
 
 def _ordered(key: exp.Expr, descending: bool = False) -> exp.Expr:

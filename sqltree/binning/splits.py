@@ -11,7 +11,7 @@ from sqltree.arrays import ArrayTable, Floats, Ints, Mask
 from sqltree.binning.mapper import BinMapper, Threshold
 from sqltree.model.columns import Role, Value
 from sqltree.model.splits import Split
-from sqltree.ragged import RaggedArray
+from sqltree.ragged import RaggedArray, RaggedIndex
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class BinSplits(ArrayTable):
         feature: (n_splits,) the index of the feature.
         n_branches: (n_splits,) including any branch that NULL has to itself.
         missing_branch: (n_splits,) the branch of NULL; -1 if it has none.
+        default_branch: (n_splits,) the branch of the values that have none of their own; -1 if they are divided.
         codes: The listed codes of each split.
         branches: The branch of each listed code.
         gain: (n_splits,) the gain for each unit of the node's weight.
@@ -36,6 +37,7 @@ class BinSplits(ArrayTable):
     feature: Ints
     n_branches: Ints
     missing_branch: Ints
+    default_branch: Ints
     codes: RaggedArray
     branches: RaggedArray
     gain: Floats
@@ -46,6 +48,31 @@ class BinSplits(ArrayTable):
     def tests_null_only(self) -> Mask:
         """(n_splits,) whether all the codes other than NULL's take the same branch."""
         return np.asarray(self.codes.index.count(self.branches.values > 0) == 0)
+
+    @property
+    def branch_index(self) -> RaggedIndex:
+        """Which branches, numbered through all the splits, belong to which split."""
+        return RaggedIndex(self.n_branches)
+
+    def without_branches(self, is_removed: Mask) -> "BinSplits":
+        """Remove the marked (n_branches in all,) branches, with their codes, and number the others anew."""
+        branches, is_kept = self.branch_index, (~is_removed).astype(np.int64)
+        n_branches = branches.sum(is_kept)
+        new_branch = np.where(is_removed, -1, branches.cumsum(is_kept, n_branches) - 1)
+
+        def renumbered(branch: Ints, starts: Ints) -> Ints:
+            return np.where(branch >= 0, new_branch[starts + branch], -1)
+
+        of_code = renumbered(self.branches.values, self.codes.index.repeat(branches.starts))
+        n_codes = self.codes.index.count(of_code >= 0)
+        return replace(
+            self,
+            n_branches=n_branches,
+            missing_branch=renumbered(self.missing_branch, branches.starts),
+            default_branch=renumbered(self.default_branch, branches.starts),
+            codes=RaggedArray(n_codes, self.codes.values[of_code >= 0]),
+            branches=RaggedArray(n_codes, of_code[of_code >= 0]),
+        )
 
 
 class _Boundaries(NamedTuple):
@@ -98,13 +125,17 @@ def decode_splits(splits: BinSplits, mappers: Sequence[BinMapper]) -> list[Split
             )
         elif any(branches):
             groups = _category_groups(mapper, listed, branches)
-        missing_branch, is_tested = splits.missing_branch.item(row), not math.isnan(splits.log_p.item(row))
+        missing_branch, default_branch = splits.missing_branch.item(row), splits.default_branch.item(row)
+        if missing_branch < 0 and mapper.column.null_share:  # So that the branch's condition says "or missing".
+            missing_branch = default_branch
+        is_tested = not math.isnan(splits.log_p.item(row))
         split = Split(
             feature=mapper.column.name,
             cuts=tuple(cut.exact for cut in cuts),
             shown=tuple(cut.shown for cut in cuts),
             groups=groups,
             missing=missing_branch if missing_branch >= 0 else None,
+            default=default_branch if default_branch >= 0 else None,
             gain=splits.gain.item(row),
             statistic=splits.statistic.item(row) if is_tested else None,
             log_p=splits.log_p.item(row) if is_tested else None,

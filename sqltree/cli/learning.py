@@ -49,7 +49,7 @@ def _click_option(declared: "Field[Any]") -> Decorator:
         return repeatable(f"--{flag}", *MAPPINGS[name], help)
     if declared.type == ColumnNames:
         return columns(f"--{flag}", help)
-    if declared.type is bool:
+    if True in choices:
         return click.option(f"--{flag}/--no-{flag}", default=None, help=help)
     if False in choices:
         return click.option(f"--no-{flag}", name, flag_value=False, default=None, help=help)

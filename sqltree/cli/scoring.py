@@ -14,8 +14,16 @@ def _parse_renames(texts: Sequence[str]) -> dict[str, str]:
     return dict(item.split("=", 1) for text in texts for item in split(text))
 
 
+def _output_options(proba: bool, proba_of: Sequence[str], **options: Any) -> dict[str, Any]:
+    """Turn the options that choose the columns into the arguments of `to_sql`."""
+    if proba and proba_of:
+        raise click.UsageError("--proba gives the probability of every class. Leave out either it or --proba-of.")
+    return given(options) | {"proba": proba_of or proba}
+
+
 keep = columns("--keep", "The columns of DATA to pass through. Default: all.")
 proba = click.option("--proba", is_flag=True, help="Add each class's probability.")
+proba_of = click.option("--proba-of", metavar="CLASS", multiple=True, help="Give this class's probability.")
 leaf = click.option("--leaf", is_flag=True, help="Give the id of each row's leaf.")
 rename = repeatable("--rename", "OLD=NEW", _parse_renames, "Rename an added column, such as prediction.")
 
@@ -26,24 +34,23 @@ rename = repeatable("--rename", "OLD=NEW", _parse_renames, "Rename an added colu
 @click.option("--dialect", metavar="NAME", default="duckdb", help="duckdb (the default), postgres, sqlite, spark, ...")
 @keep
 @proba
-@click.option("--proba-of", metavar="CLASS", help="Without DATA: give this class's probability.")
+@proba_of
 @leaf
 @rename
+@click.option("--digits", type=int, metavar="N", help="Round the scores to this many significant digits.")
 @verbose
-def sql(model: str, data: str | None, dialect: str, proba_of: str | None, leaf: bool, **options: Any) -> None:
+def sql(model: str, data: str | None, dialect: str, leaf: bool, digits: int | None, **options: Any) -> None:
     """Print the SQL that scores DATA.
 
     Without DATA, print a CASE expression to put in a query of your own.
     """
-    if data is None and any(options.values()):
-        raise click.UsageError("--keep, --proba and --rename need DATA. For one probability, give --proba-of.")
-    if data is not None and proba_of is not None:
-        raise click.UsageError("With DATA, --proba gives the probability of every class. Leave out --proba-of.")
-    tree = sqltree.load(model)
-    if data is None:
-        click.echo(tree.to_case(dialect, proba=proba_of, leaf=leaf))
-    else:
-        click.echo(tree.to_sql(data, dialect, leaf=leaf, **given(options)))
+    if data is not None:
+        click.echo(sqltree.load(model).to_sql(data, dialect, leaf=leaf, digits=digits, **_output_options(**options)))
+        return
+    label, *other_labels = options.pop("proba_of") or [None]
+    if any(options.values()) or other_labels:
+        raise click.UsageError("--keep, --proba and --rename need DATA. For one probability, give --proba-of once.")
+    click.echo(sqltree.load(model).to_case(dialect, proba=label, leaf=leaf, digits=digits))
 
 
 @click.command()
@@ -55,6 +62,7 @@ def sql(model: str, data: str | None, dialect: str, proba_of: str | None, leaf: 
 @click.option("--replace", is_flag=True, help="Let --into replace a table that exists.")
 @keep
 @proba
+@proba_of
 @leaf
 @rename
 @verbose
@@ -67,16 +75,18 @@ def predict(
     if replace and into is None:
         raise click.UsageError("--replace needs --into.")
     tree = sqltree.load(model)
+    options = _output_options(**options)
     if into is not None:
-        tree.predict_into(into, data, con=con, replace=replace, **given(options))
+        tree.predict_into(into, data, con=con, replace=replace, **options)
         return
 
-    from sqltree.analysis.predict import checked_scoring_query
+    from sqltree.analysis.predict import scoring_query
     from sqltree.analysis.scoring import open_scoring
     from sqltree.cli.output import write_rows
+    from sqltree.compiler.export import Outputs
 
     with open_scoring(tree.model, data, con) as (rows, compiler):
-        write_rows(rows.engine.batches(checked_scoring_query(rows, compiler, **options)), output)
+        write_rows(rows.engine.batches(scoring_query(rows, compiler, Outputs(**options))), output)
 
 
 @click.command()

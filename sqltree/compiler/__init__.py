@@ -1,8 +1,8 @@
 """The compiler from a fitted model to SQL. Every prediction comes from it.
 
-A row is *unmatched* at a split that has no branch for it, because its value is missing or an unseen category. Under
-`missing="branch"` such a row follows the heaviest branch. Under `missing="fractional"` it becomes a *fractional row*:
-it goes down every branch, in proportion to the branches' training weights.
+A row is *unmatched* at a split that has no branch for it, because its value is missing or an unseen category. Such a
+row takes the split's default branch. In a tree that mixes, it becomes a *fractional row* instead: it goes down every
+branch, in proportion to the branches' training weights.
 
 The SQL in this package's docstrings is for the tree below, with numbers rounded and casts left out.
 

@@ -1,82 +1,102 @@
 """The expressions that a tree compiles to. All scoring, here or in exported SQL, is made of these."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sqlglot import exp
 
-from sqltree.arrays import TIE, Floats, Mask
+from sqltree.arrays import Floats, Mask
+from sqltree.compiler.branch_weights import BranchWeights
+from sqltree.compiler.conditions import unmatched_condition
 from sqltree.compiler.decision_path import encode_fractional_path
+from sqltree.compiler.fractional_label import fractional_label
+from sqltree.compiler.layout import with_comment
+from sqltree.compiler.leaf_lookup import case_by_leaf
+from sqltree.compiler.operands import Operands
 from sqltree.compiler.plain_case import PlainCaseBuilder
 from sqltree.compiler.predicates import PredicateBuilder
-from sqltree.compiler.tree_index import BinarySplit, TreeIndex
+from sqltree.compiler.query import ScoringQuery
+from sqltree.compiler.tree_index import BinarySplit, EqualRuns, TreeIndex
 from sqltree.compiler.weighted_sum import WeightColumnSumBuilder, WeightedSumBuilder
 from sqltree.dialects import Dialect
+from sqltree.dialects.base import number
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Value
 from sqltree.model.fitted import Model
+from sqltree.model.nodes import Node
 from sqltree.model.target import find_class
-from sqltree.syntax import alias, select, sql
+from sqltree.syntax import alias, sql
 
-SOURCE_ALIAS = "source"
-"""The alias of the table to score. Columns are qualified, so that none is confused with an alias in the query."""
-LEAF_NUMBER_COLUMN = "sqltree_leaf"
-"""The subquery's column for a row's leaf index plus 1. The prefix keeps it apart from the user's columns."""
-MAX_REPEATED_LEAVES = 1000
-"""Each score repeats the plain CASE. Past this many leaves times scores, a subquery finds the leaf once instead."""
+MAX_READABLE_LEAVES = 100
+"""Up to this many leaves, exported SQL is written to be read. Beyond it, it is written to be fast."""
+MIN_SORTED_LEAVES = 400
+"""A vectorized engine pays for every node that any row of a vector reaches. From this size on, sorting saves more."""
+SORT_DEPTH = 5
+"""The rows are sorted by their node at this depth, so that each vector stays in one small subtree."""
 MAX_INLINE_WEIGHTS = 5000
 """Each class repeats the branch weights. Past this many leaves times classes, a subquery computes them once instead."""
+LEAF_COLUMN = "sqltree_leaf"
+
+WriteLiteral = Callable[[Any], exp.Expr]
+
+
+@dataclass(frozen=True)
+class ExportStyle:
+    """What exported SQL has beyond the SQL that sqltree runs itself.
+
+    Attributes:
+        digits: The significant digits of the scores; None for all.
+        comments: A comment for each node, by id.
+    """
+
+    digits: int | None = None
+    comments: Mapping[int, str] = field(default_factory=dict)
 
 
 class Compiler:
     """Compiles one tree for one dialect.
 
-    A score is `COALESCE(<plain CASE>, <weighted sum>)`. The plain CASE gives NULL for a fractional row, which then gets
-    the weighted sum. If no row can be fractional, the score is the plain CASE alone.
+    A score is a plain CASE. Where a query has several, the CASE finds the leaf and each score is looked up by that.
+
+    In a tree that mixes branches, a score is `COALESCE(<plain CASE>, <weighted sum>)`. The plain CASE gives NULL for a
+    fractional row, which then gets the weighted sum. A small tree is exported with `BranchWeights` instead.
 
     Args:
-        table: The rows to score. With a table, the expressions may refer to a subquery's columns, so they must go into
-            `select`. Without one, each expression stands alone.
-        source_kinds: As in `PredicateBuilder`.
+        query: With a query, the expressions may refer to its helper columns, so they must go into it. Without one,
+            each expression stands alone.
+        source_kinds: As in `Operands`.
+        style: Given if the SQL is to be exported.
     """
 
     def __init__(
         self,
         model: Model,
         dialect: Dialect,
-        table: exp.Expr | None = None,
+        query: ScoringQuery | None = None,
         source_kinds: Mapping[str, Kind | None] | None = None,
+        style: ExportStyle | None = None,
     ) -> None:
         self.model = model
         self.dialect = dialect
         self.tree_index = TreeIndex(model)
-        self._predicates = PredicateBuilder(model, dialect, SOURCE_ALIAS if table else None, source_kinds)
-        self._table = table
+        self._query, self._style = query, style
+        self._is_large = len(model.leaves) > MAX_READABLE_LEAVES
+        self._is_vectorized = query is not None and self._is_large and dialect.has_constant_time_lookup
+        self._predicates = PredicateBuilder(Operands(model, dialect, query, source_kinds), self._is_vectorized)
         self._summed_leaves = np.ones(len(model.leaves), dtype=bool)
-        self._subquery_columns: dict[str, exp.Expr] = {}
-        self._use_leaf_lookup = False
+        self._looks_up_scores = False
 
-    def select(self, columns: Sequence[exp.Expr], star: bool = False) -> exp.Select:
-        """A query of these columns from the table. With `star`, the table's own columns come first.
+    @property
+    def query(self) -> ScoringQuery:
+        assert self._query
+        return self._query
 
-        If the expressions built so far need a subquery, it is added:
-
-            SELECT * EXCLUDE (sqltree_leaf), LIST_EXTRACT(['yes', 'no', 'yes'], sqltree_leaf) AS "prediction", ...
-            FROM (SELECT *, CASE ... END AS sqltree_leaf FROM "customers" AS source) AS source
-        """
-        assert self._table
-        rows = self._table.copy()
-        if self._subquery_columns:
-            computed = [alias(value.copy(), name) for name, value in self._subquery_columns.items()]
-            rows = select("SELECT *, :computed FROM :rows AS source", computed=computed, rows=rows)
-        if star:
-            columns = [exp.Star(except_=[exp.column(name) for name in self._subquery_columns]), *columns]
-        return select("SELECT :columns FROM :rows AS source", columns=columns, rows=rows)
-
-    def select_named(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
-        """`select`, with each expression aliased by its key."""
-        return self.select([alias(value, name) for name, value in columns.items()])
+    def select(self, columns: Mapping[str, exp.Expr], keeps_order: bool = False) -> exp.Select:
+        """The query of these expressions, each aliased by its key, to be fetched or put after FROM."""
+        return self.query.subquery([alias(value, name) for name, value in columns.items()], keeps_order)
 
     def limit_weighted_sum(self, leaves: Mask) -> None:
         """Put only these leaves into later weighted sums. A fractional row that needs other leaves gets NULL.
@@ -85,20 +105,17 @@ class Compiler:
             leaves: (n_leaves,) Whole subtrees. If all are false, later scores are the plain CASE alone.
         """
         self._summed_leaves = leaves
-        self._subquery_columns = {}
 
     def set_score_count(self, n_scores: int) -> None:
-        """Say how many scores each query will have. With many, it finds the leaf once and looks each score up."""
-        is_repetitive = n_scores > 1 and n_scores * len(self.model.leaves) > MAX_REPEATED_LEAVES
-        self._use_leaf_lookup = self.dialect.has_constant_time_lookup and is_repetitive
+        """Say how many scores each query will have. With several, it finds the leaf once and looks each score up."""
+        self._looks_up_scores = n_scores > 1 and len(self.model.leaves) > 1
+
+    # The scores
 
     def prediction(self) -> exp.Expr:
         """The predicted class or, for regression, the value.
 
-        COALESCE(
-            CASE WHEN "age" <= 30 THEN 'yes' WHEN "age" > 30 THEN CASE ... END END,
-            CASE WHEN (<weighted sum>) > 0.5 THEN 'yes' ELSE 'no' END
-        )
+        CASE WHEN "age" <= 30 THEN 'yes' WHEN "calls" > 2 THEN 'yes' ELSE 'no' END
         """
         classes = self.model.target.classes
         return self._label(classes) if classes else self.estimate(0)
@@ -111,18 +128,26 @@ class Compiler:
     def estimate(self, class_index: int) -> exp.Expr:
         """The probability of one class or, for regression with index 0, the value.
 
-        COALESCE(CASE WHEN "age" <= 30 THEN 0.75 WHEN "age" > 30 THEN CASE ... END END, <weighted sum>)
+        CAST(CASE WHEN "age" <= 30 THEN 0.75 WHEN "calls" > 2 THEN 0.6 ELSE 0.1 END AS DOUBLE)
         """
         values = self._leaf_estimates[:, class_index]
-        return self._score(values.tolist(), lambda: self._weighted_sum(values))
+        if self._style and self._style.digits:
+            values = np.array([float(f"{value:.{self._style.digits}g}") for value in values])
+        if self._branch_weights:
+            return self._branch_weights.weighted_sum(values)
+        if not self._style or self._is_large:
+            return self._score(values.tolist(), lambda: self._weighted_sum(values))
+        score = self._score(values.tolist(), lambda: self._weighted_sum(values), self.dialect.plain_float)
+        return self.dialect.cast(score, Kind.FLOAT)
 
     def leaf_id(self) -> exp.Expr:
-        """The id of the row's leaf. An unmatched row follows the heaviest branch.
+        """The id of the row's leaf. An unmatched row takes the default branch, even in a tree that mixes.
 
-        CASE WHEN "age" <= 30 THEN 1 ELSE CASE WHEN "calls" > 2 THEN 4 ELSE 3 END END
+        CASE WHEN "age" <= 30 THEN 1 WHEN "calls" > 2 THEN 4 ELSE 3 END
         """
-        ids = [leaf.id for leaf in self.model.leaves]
-        return PlainCaseBuilder(self.tree_index, self._predicates, ids, on_unmatched=None).build(self.model.root)
+        if self.model.mix:
+            return self._case(self._leaf_ids, self.dialect.literal, on_unmatched=None)
+        return self._plain_score(self._leaf_ids, self.dialect.literal)
 
     def last_node_id(self) -> exp.Expr:
         """The id of the first node at which the row is unmatched or, if there is none, of its leaf.
@@ -131,112 +156,115 @@ class Compiler:
             WHEN "age" > 30 THEN CASE WHEN "calls" <= 2 THEN 3 WHEN "calls" > 2 THEN 4 ELSE 2 END
             ELSE 0 END
         """
-        ids = [leaf.id for leaf in self.model.leaves]
-        builder = PlainCaseBuilder(self.tree_index, self._predicates, ids, lambda node: self.dialect.literal(node.id))
-        return builder.build(self.model.root)
+        return self._case(self._leaf_ids, self.dialect.literal, lambda node: self.dialect.literal(node.id))
 
     def decision_path(self) -> exp.Expr:
-        """The row's path, as the text that `decode_path` reads.
+        """The row's path, as `decode_path` reads it. Unless the tree mixes, that is the id of the leaf.
 
         COALESCE(CASE WHEN "age" <= 30 THEN '1' WHEN "age" > 30 THEN CASE ... END END, ':' || CASE ... END || ...)
         """
-        ids = [str(leaf.id) for leaf in self.model.leaves]
+        if not self.model.mix:
+            return self.leaf_id()
+        ids = [*map(str, self._leaf_ids)]
         return self._score(ids, lambda: encode_fractional_path(self._root_split, self._predicates, self._summed_leaves))
 
-    def _score(self, leaf_values: Sequence[Value], build_fractional: Callable[[], exp.Expr]) -> exp.Expr:
+    def _label(self, labels: Sequence[Value]) -> exp.Expr:
+        """The predicted class, written as its entry in `labels`."""
+        target, estimates = self.model.target, self._leaf_estimates
+        if self._branch_weights:
+            return self._branch_weights.label(target.utilities(estimates), labels)
+        leaf_labels = [labels[index] for index in target.labels(estimates)]
+        return self._score(
+            leaf_labels, lambda: fractional_label(target, estimates, labels, self._weighted_sum, self.dialect)
+        )
+
+    def _score(
+        self, leaf_values: Sequence[Any], build_fractional: Callable[[], exp.Expr], write: WriteLiteral | None = None
+    ) -> exp.Expr:
         """The value of the row's leaf or, for a fractional row, the expression from `build_fractional`."""
-        if self._use_leaf_lookup:
-            leaf_number, nullable = self._leaf_number
-            self._subquery_columns[LEAF_NUMBER_COLUMN] = exp.Var(this=leaf_number)
-            literals = [self.dialect.literal(value) for value in leaf_values]
-            plain = self.dialect.element_at(exp.column(LEAF_NUMBER_COLUMN), literals)
-        else:
-            plain, nullable = self._plain_case(leaf_values)
-        if not (nullable and self._summed_leaves.any()):
+        plain = self._plain_score(leaf_values, write or self.dialect.literal)
+        may_differ = not EqualRuns(leaf_values).all_equal(range(len(leaf_values))) or self._looks_up_scores
+        if not (self._has_fractional_rows and may_differ and self._summed_leaves.any()):
             return plain
-        plain.add_comments(["or, for a missing or unseen value, a mix of the branches:"])
         fractional = build_fractional()
         if not self._summed_leaves.all():
             # This CASE gives 1 only for a row that enters a subtree whose leaves are all in the sum.
-            covered, _ = self._plain_case(self._summed_leaves.astype(int).tolist())
+            covered = self._plain_case(self._summed_leaves.astype(int).tolist(), self.dialect.literal)
             fractional = sql("CASE WHEN :covered = 1 THEN :fractional END", covered=covered, fractional=fractional)
         return exp.Coalesce(this=plain, expressions=[fractional])
 
-    def _plain_case(self, leaf_values: Sequence[Value]) -> tuple[exp.Expr, bool]:
-        """The plain CASE, and whether it can give NULL, as it does for a fractional row."""
-        on_unmatched = (lambda _: exp.Null()) if self.model.missing == "fractional" else None
-        builder = PlainCaseBuilder(self.tree_index, self._predicates, leaf_values, on_unmatched)
-        case = builder.build(self.model.root)
-        return case, builder.uses_on_unmatched
+    # Rows that reach one leaf
+
+    def _plain_score(self, leaf_values: Sequence[Any], write: WriteLiteral) -> exp.Expr:
+        """The value of the row's leaf; NULL for a fractional row."""
+        if not self._looks_up_scores:
+            return self._plain_case(leaf_values, write)
+        values = [*map(write, leaf_values)]
+        keys = range(1, len(values) + 1) if self._is_vectorized else self._leaf_ids
+
+        def find_leaf() -> exp.Expr:
+            return self._plain_case(keys, self.dialect.literal)
+
+        if not self.query.allows_helper_columns:
+            return self.query.joined_column(find_leaf, keys, values)
+        leaf = self.query.helper_column("tree", LEAF_COLUMN, find_leaf)
+        if leaf_values is keys:
+            return leaf
+        return self.dialect.element_at(leaf, values) if self._is_vectorized else case_by_leaf(leaf, keys, values)
+
+    def _plain_case(self, leaf_values: Sequence[Any], write: WriteLiteral) -> exp.Expr:
+        return self._case(leaf_values, write, (lambda _: exp.Null()) if self.model.mix else None)
+
+    def _case(
+        self, leaf_values: Sequence[Any], write: WriteLiteral, on_unmatched: Callable[[Node], exp.Expr] | None
+    ) -> exp.Expr:
+        """The CASE of `PlainCaseBuilder`. Where people will read comments on the leaves, every leaf is written."""
+        comments = self._style.comments if self._style else {}
+        runs = EqualRuns(self._leaf_ids if comments and not self._is_large else leaf_values)
+        if self._is_vectorized and runs.count >= MIN_SORTED_LEAVES:
+            self.query.sort_rows(self._sort_key)
+
+        def result(node: Node) -> exp.Expr:
+            return with_comment(write(leaf_values[self.tree_index.leaf_index(node)]), comments.get(node.id, ""))
+
+        return PlainCaseBuilder(self.tree_index, self._predicates, runs, result, on_unmatched).build(self.model.root)
+
+    def _sort_key(self) -> exp.Expr:
+        """The id of the row's node at `SORT_DEPTH`."""
+        tops = [
+            node for node in self.model.nodes if node.depth == SORT_DEPTH or (node.is_leaf and node.depth < SORT_DEPTH)
+        ]
+        runs = EqualRuns([top.id for top in tops for _ in self.tree_index.leaf_ranges[top.id]])
+        builder = PlainCaseBuilder(self.tree_index, self._predicates, runs, lambda node: number(str(node.id)), None)
+        return builder.build(self.model.root)
+
+    # Fractional rows
 
     @cached_property
-    def _leaf_number(self) -> tuple[str, bool]:
-        """The rendered plain CASE for the leaf index plus 1, and whether it can give NULL."""
-        case, nullable = self._plain_case(range(1, len(self.model.leaves) + 1))
-        return self.dialect.render(case), nullable
+    def _has_fractional_rows(self) -> bool:
+        splits = (node.split for node in self.model.nodes if node.split)
+        return self.model.mix and any(map(unmatched_condition, splits))
+
+    @cached_property
+    def _branch_weights(self) -> BranchWeights | None:
+        """The readable form of mixing, if the SQL is a query for export and can have a column for each node."""
+        is_small = not self._is_large and len(self.model.target.classes) <= MAX_READABLE_LEAVES
+        if self._style and self._query and self._query.allows_helper_columns and is_small and self._has_fractional_rows:
+            return BranchWeights(self.model, self._predicates, self._query, self._style.comments)
+        return None
 
     def _weighted_sum(self, leaf_values: Floats) -> exp.Expr:
         """The weighted sum of `leaf_values`, of shape (n_leaves,). Leaves left out of the sum count as 0."""
         values = np.where(self._summed_leaves, leaf_values, 0).tolist()
         n_classes = self._leaf_estimates.shape[1]
         is_repetitive = n_classes > 2 and self._summed_leaves.sum() * n_classes > MAX_INLINE_WEIGHTS
-        if self._table and self.dialect.star_except and is_repetitive:
-            return WeightColumnSumBuilder(self._predicates, values, self._subquery_columns).build(self._root_split)
+        if self._query and self.dialect.star_except and is_repetitive:
+            return WeightColumnSumBuilder(self._predicates, values, self._query).build(self._root_split)
         return WeightedSumBuilder(self._predicates, values).build(self._root_split)
 
-    def _label(self, labels: Sequence[Value]) -> exp.Expr:
-        """The predicted class, written as its entry in `labels`."""
-        leaf_labels = [labels[index] for index in self.model.target.labels(self._leaf_estimates)]
-        return self._score(leaf_labels, lambda: self._fractional_label(labels))
-
-    def _fractional_label(self, labels: Sequence[Value]) -> exp.Expr:
-        """The predicted class of a fractional row, from its weighted probabilities."""
-        literals = [self.dialect.literal(label) for label in labels]
-        threshold = self._decision_threshold()
-        if threshold is None:
-            return self.dialect.element_at(self._argmax_from_last(), literals[::-1])
-        probability = self._weighted_sum(self._leaf_estimates[:, 1])
-        is_second = sql(":p > :threshold", p=probability, threshold=self.dialect.literal(threshold))
-        return exp.Case(ifs=[exp.If(this=is_second, true=literals[1])], default=literals[0])
-
-    def _decision_threshold(self) -> float | None:
-        """The probability above which the second of two classes is predicted, given the costs and class weights.
-
-        None if there are not two classes, or if the costs allow no such threshold.
-        """
-        if len(self.model.target.classes) != 2:
-            return None
-        # The second class's margin over the first is linear in its probability. The threshold is where it crosses 0.
-        margin_at_0, margin_at_1 = self.model.target.utilities(np.eye(2)) @ [-1, 1 - TIE]
-        if not margin_at_0 <= 0 < margin_at_1:
-            return None
-        return float(f"{margin_at_0 / (margin_at_0 - margin_at_1):.12g}")
-
-    def _argmax_from_last(self) -> exp.Expr:
-        """The position of the class with the highest expected utility, where the last class is 1. For three classes:
-
-            GREATEST(
-                CAST(<weighted sum for class 0> * 2000000000000000 AS BIGINT) * 3 + 2,
-                CAST(<weighted sum for class 1> * 1999999998000000 AS BIGINT) * 3 + 1,
-                CAST(<weighted sum for class 2> * 1999999996000000 AS BIGINT) * 3 + 0
-            ) % 3 + 1
-
-        Comparing the sums in pairs would repeat each of them many times. Instead each is scaled to an integer that has
-        the class's position as its remainder. Later classes get a slightly smaller scale, so that the first wins a tie.
-        """
-        utilities = self.model.target.utilities(self._leaf_estimates)  # (n_leaves, n_classes)
-        n_classes = utilities.shape[1]
-        # A double holds integers up to 1e15 exactly, and keys up to 4e18 fit in a BIGINT.
-        base_scale = min(1e15, 4e18 / n_classes) / utilities.max()
-        keys = []
-        for index, utility in enumerate(utilities.T):
-            scale = self.dialect.literal(float(f"{base_scale * (1 - TIE) ** index:.12g}"))
-            scaled = sql(":utility * :scale", utility=self._weighted_sum(utility), scale=scale)
-            integer = self.dialect.cast(scaled, Kind.INTEGER)
-            keys.append(
-                sql(":integer * :n + :remainder", integer=integer, n=n_classes, remainder=n_classes - 1 - index)
-            )
-        return sql(":best % :n + 1", best=self.dialect.greatest(keys), n=n_classes)
+    @cached_property
+    def _leaf_ids(self) -> list[int]:
+        return [leaf.id for leaf in self.model.leaves]
 
     @cached_property
     def _leaf_estimates(self) -> Floats:

@@ -101,16 +101,16 @@ def unmatched_condition(split: Split) -> Condition | None:
 
 
 def child_conditions(node: Node) -> list[Condition]:
-    """A condition for each child, such that every row meets exactly one. Unmatched rows go to the heaviest child."""
+    """A condition for each child, such that every row meets exactly one. Unmatched rows take the default branch."""
     split = node.split
     if split is None:
         return []
     conditions = [branch_condition(split, branch, branch + 1) for branch in range(len(node.children))]
-    heaviest = conditions[node.heaviest]
-    conditions[node.heaviest] = replace(
-        heaviest,
-        allows_others=heaviest.allows_others or bool(split.groups),
-        excluded=tuple(category for other in conditions if other is not heaviest for category in other.included),
-        missing=heaviest.missing or split.missing is None,
+    default = conditions[node.default_branch]
+    conditions[node.default_branch] = replace(
+        default,
+        allows_others=default.allows_others or bool(split.groups),
+        excluded=tuple(category for other in conditions if other is not default for category in other.included),
+        missing=default.missing or split.missing is None,
     )
     return conditions

@@ -25,7 +25,7 @@ class DecisionPath(NamedTuple):
     """Where one row went.
 
     Attributes:
-        leaf: The leaf that it reaches by taking the heaviest branch wherever it is unmatched.
+        leaf: The leaf that it reaches by taking the default branch wherever it is unmatched.
         fractions: The fraction of the row that reaches each leaf. They add up to 1.
         unmatched_at: The nodes that had no branch for it.
     """
@@ -74,9 +74,9 @@ def encode_fractional_path(root: BinarySplit, predicates: PredicateBuilder, incl
     return balanced_chain(exp.DPipe, [exp.Literal.string(FRACTIONAL_PREFIX), *tokens])
 
 
-def decode_path(text: str, model: Model, tree_index: TreeIndex) -> DecisionPath:
+def decode_path(text: str | int, model: Model, tree_index: TreeIndex) -> DecisionPath:
     """Decode one value of `Compiler.decision_path`."""
-    if not text.startswith(FRACTIONAL_PREFIX):
+    if not (isinstance(text, str) and text.startswith(FRACTIONAL_PREFIX)):
         leaf = model.by_id[int(text)]
         return DecisionPath(leaf, {leaf: 1.0})
     tokens = set(text.removeprefix(FRACTIONAL_PREFIX).split())
@@ -99,7 +99,7 @@ def decode_path(text: str, model: Model, tree_index: TreeIndex) -> DecisionPath:
 
 
 def _single_leaf(model: Model, tree_index: TreeIndex, reached: list[Node], unmatched_at: list[Node]) -> Node:
-    """The one leaf of `reached` that is left if each of the `unmatched_at` nodes keeps only its heaviest branch.
+    """The one leaf of `reached` that is left if each of the `unmatched_at` nodes keeps only its default branch.
 
     Args:
         unmatched_at: Ancestors come before their descendants.
@@ -107,8 +107,8 @@ def _single_leaf(model: Model, tree_index: TreeIndex, reached: list[Node], unmat
     indices = [tree_index.leaf_index(leaf) for leaf in reached]
     for node in unmatched_at:
         if indices[0] in tree_index.leaf_ranges[node.id]:  # Otherwise an ancestor has dropped this node's subtree.
-            heaviest = node.children[node.heaviest]
-            indices = [index for index in indices if index in tree_index.leaf_ranges[heaviest.id]]
+            default = node.children[node.default_branch]
+            indices = [index for index in indices if index in tree_index.leaf_ranges[default.id]]
     return model.leaves[indices[0]]
 
 

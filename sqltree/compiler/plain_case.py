@@ -1,6 +1,6 @@
 """The tree as a plain CASE, in which a row follows one path to one leaf."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ from sqlglot import exp
 from sqltree.compiler.conditions import Condition, branch_condition, child_conditions, unmatched_condition
 from sqltree.compiler.predicates import PredicateBuilder
 from sqltree.compiler.tree_index import EqualRuns, TreeIndex
-from sqltree.model.columns import Value
 from sqltree.model.nodes import Node
 
 
@@ -23,39 +22,33 @@ class WhenClause(NamedTuple):
 class PlainCaseBuilder:
     """Builds the CASE that gives each row the value of its leaf.
 
-    Within the dialect's nesting limit, the CASE nests as the tree does:
-
-        CASE WHEN "age" <= 30 THEN 1 ELSE CASE WHEN "calls" > 2 THEN 4 ELSE 3 END END
-
-    In a deeper tree, the child with the most leaves continues in its parent's CASE. Only the smaller children nest,
-    which cannot happen more than log2(n_leaves) times:
+    The default branch of a split continues in its parent's CASE, and any other branch gets a nested one:
 
         CASE WHEN "age" <= 30 THEN 1 WHEN "calls" > 2 THEN 4 ELSE 3 END
 
-    If even that would pass the limit, the conditions on the way to each leaf are joined by AND.
+    In a tree that is deeper than the dialect's nesting limit, the child with the most leaves continues instead. Only
+    the smaller children nest, which cannot happen more than log2(n_leaves) times. If even that would pass the limit,
+    the conditions on the way to each leaf are joined by AND.
 
     Args:
-        leaf_values: One for each leaf.
-        on_unmatched: Gives the result for a row that is unmatched at a node. If None, the row follows the heaviest
-            branch.
-
-    Attributes:
-        uses_on_unmatched: After `build`, whether some row could get an `on_unmatched` result.
+        equal_runs: The leaves that have equal results. A subtree of those is not split.
+        result: Gives the result of a leaf, or of such a subtree.
+        on_unmatched: Gives the result for a row that is unmatched at a node. If None, the row takes the default branch.
     """
 
     def __init__(
         self,
         tree_index: TreeIndex,
         predicates: PredicateBuilder,
-        leaf_values: Sequence[Value],
+        equal_runs: EqualRuns,
+        result: Callable[[Node], exp.Expr],
         on_unmatched: Callable[[Node], exp.Expr] | None,
     ) -> None:
         self._tree_index = tree_index
         self._predicates = predicates
-        self._leaf_values = leaf_values
+        self._result = result
         self._on_unmatched = on_unmatched
-        self._equal_runs = EqualRuns(leaf_values)
-        self.uses_on_unmatched = False
+        self._equal_runs = equal_runs
 
     def build(self, root: Node) -> exp.Expr:
         return self._case(root, self._predicates.dialect.max_nesting, frozenset())
@@ -80,16 +73,16 @@ class PlainCaseBuilder:
         while not self._equal_runs.all_equal(leaf_ranges[node.id]):
             branches, unmatched = self._branches(node, non_null)
             if self._tree_index.heights[node.id] - 1 <= nesting_left:
-                # The whole subtree fits within the limit, so each child gets a nested CASE.
+                # The whole subtree fits within the limit, so any child can get a nested CASE.
                 else_child = None if unmatched else _else_child(branches)
                 for child, condition in branches.items():
                     if child is not else_child:
                         yield WhenClause((condition,), self._case(child, nesting_left, _after(condition, non_null)))
-                if else_child:
-                    yield WhenClause((), self._case(else_child, nesting_left, _after(branches[else_child], non_null)))
-                else:
+                if else_child is None:
                     yield WhenClause((), self._unmatched_result(node))
-                return
+                    return
+                node, non_null = else_child, _after(branches[else_child], non_null)
+                continue
 
             # Handle all other rows first, so that the largest child needs no condition and continues in this CASE.
             if unmatched:
@@ -100,8 +93,7 @@ class PlainCaseBuilder:
                     yield from self._smaller_child_clauses(child, condition, nesting_left, _after(condition, non_null))
             node, non_null = largest, _after(branches[largest], non_null)
 
-        value = self._leaf_values[self._tree_index.leaf_index(node)]
-        yield WhenClause((), self._predicates.dialect.literal(value))
+        yield WhenClause((), self._result(node))
 
     def _smaller_child_clauses(
         self, child: Node, condition: Condition, nesting_left: int, non_null: frozenset[str]
@@ -120,7 +112,6 @@ class PlainCaseBuilder:
             conditions = [branch_condition(node.split, child.branch, child.branch + 1) for child in node.children]
             if node.split.groups or node.feature not in non_null:
                 unmatched = unmatched_condition(node.split)
-            self.uses_on_unmatched |= unmatched is not None
         else:
             conditions = child_conditions(node)
         if node.feature in non_null:

@@ -1,15 +1,15 @@
 """Turns a `Condition` into a SQL predicate."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-
 from sqlglot import exp
 
 from sqltree.compiler.conditions import Condition
-from sqltree.dialects import Dialect
-from sqltree.model.columns import Kind, Value, fold_text
-from sqltree.model.fitted import Model
-from sqltree.syntax import sql
+from sqltree.compiler.layout import text_of
+from sqltree.compiler.operands import Operands
+from sqltree.compiler.vectorized import has_code
+from sqltree.model.columns import Kind, Value
+
+BITS_PER_CATEGORY = 64
+"""A bit string is used while it has at most this many bits for each category that a list would name."""
 
 
 class PredicateBuilder:
@@ -22,24 +22,15 @@ class PredicateBuilder:
     Each is rendered to text once and cached, since a large tree repeats them by the thousand.
 
     Args:
-        table_alias: The alias that qualifies the columns.
-        source_kinds: The kind of each column in the rows to score, if known. None marks a column with only NULLs.
-            A column that is not listed is taken to have its training kind.
+        uses_bit_strings: Look each category up once, and test its code against a bit string. That is faster than
+            comparing text at every node, but cannot be read.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        dialect: Dialect,
-        table_alias: str | None = None,
-        source_kinds: Mapping[str, Kind | None] | None = None,
-    ) -> None:
-        self.dialect = dialect
-        self._table_alias = table_alias
-        self._kinds = {name: column.kind for name, column in model.features.items()} | dict(source_kinds or {})
-        self._collation_sensitive = _collation_sensitive_features(model)
-        self._rendered_predicates: dict[Condition, str] = {}
-        self._rendered_operands: dict[tuple[str, bool], str] = {}
+    def __init__(self, operands: Operands, uses_bit_strings: bool = False) -> None:
+        self.dialect = operands.dialect
+        self._operands = operands
+        self._uses_bit_strings = uses_bit_strings
+        self._rendered: dict[Condition, str] = {}
 
     def build(self, *conditions: Condition) -> exp.Expr:
         """The predicate that all these conditions hold."""
@@ -47,76 +38,47 @@ class PredicateBuilder:
 
     def render(self, condition: Condition) -> str:
         """The predicate as text. An OR is in parentheses, so the text can be joined to others with AND."""
-        text = self._rendered_predicates.get(condition)
+        text = self._rendered.get(condition)
         if text is None:
-            text = self.dialect.render(self._predicate(condition))
-            self._rendered_predicates[condition] = text
+            text = self._rendered[condition] = self._predicate(condition)
         return text
 
-    def _predicate(self, condition: Condition) -> exp.Expr:
+    def _predicate(self, condition: Condition) -> str:
         non_null = self._non_null_predicate(condition)
         if not condition.missing:
-            return non_null or sql("1 = 0")
-        missing = self._is_missing(condition.feature)
-        return exp.Paren(this=exp.Or(this=non_null, expression=missing)) if non_null else missing
+            return non_null or "1 = 0"
+        missing = f"{self._operands.ordered(condition.feature, without_nan=True)} IS NULL"
+        return f"({non_null} OR {missing})" if non_null else missing
 
-    def _non_null_predicate(self, condition: Condition) -> exp.Expr | None:
+    def _non_null_predicate(self, condition: Condition) -> str | None:
         """The predicate for the non-NULL values that meet the condition; None if there are none."""
-        feature, lower, upper = condition.feature, condition.lower, condition.upper
+        feature, lower, upper, operands = condition.feature, condition.lower, condition.upper, self._operands
         if not condition.allows_others:
-            if not condition.included:
-                return None
-            return self.dialect.is_in(*self._category_operands(feature, condition.included))
+            return self.dialect.render(self._is_among(feature, condition.included)) if condition.included else None
         if condition.excluded:
-            return self.dialect.not_in(*self._category_operands(feature, condition.excluded))
+            excluded = [*map(self.dialect.comparison_literal, condition.excluded)]
+            return self.dialect.render(self.dialect.not_in(operands.category(feature), excluded))
         if upper:  # `NaN <= x` is not true on any engine, so this needs no guard against NaN.
-            upper_test = exp.LTE(
-                this=self._operand(feature), expression=self.dialect.comparison_literal(upper.threshold)
-            )
-            if not lower:
-                return upper_test
-            lower_test = exp.GT(
-                this=self._operand(feature), expression=self.dialect.comparison_literal(lower.threshold)
-            )
-            return exp.And(this=lower_test, expression=upper_test)
-        if lower:
-            kind = self._kinds[feature] or Kind.OTHER
-            return self.dialect.greater_than(
-                self._operand(feature), self.dialect.comparison_literal(lower.threshold), kind
-            )
-        return exp.Not(this=self._is_missing(feature))
+            upper_test = self._comparison(feature, "<=", upper.threshold)
+            return f"{self._comparison(feature, '>', lower.threshold)} AND {upper_test}" if lower else upper_test
+        if not lower:
+            return f"{operands.ordered(feature, without_nan=True)} IS NOT NULL"
+        if operands.is_cleaned(feature) or operands.kind(feature) not in self.dialect.with_nan:
+            return self._comparison(feature, ">", lower.threshold)
+        column, threshold = exp.Var(this=operands.ordered(feature)), self.dialect.comparison_literal(lower.threshold)
+        return self.dialect.render(self.dialect.greater_than(column, threshold, operands.kind(feature)))
 
-    def _is_missing(self, feature: str) -> exp.Expr:
-        """True for NULL and for NaN."""
-        return exp.Is(this=self._operand(feature, without_nan=True), expression=exp.Null())
+    def _comparison(self, feature: str, operator: str, threshold: Value) -> str:
+        is_double = self._operands.is_cleaned(feature) and self._operands.kind(feature) is Kind.FLOAT
+        if is_double and isinstance(threshold, float):
+            literal = self.dialect.plain_float(threshold)
+        else:
+            literal = self.dialect.comparison_literal(threshold)
+        return f"{self._operands.ordered(feature)} {operator} {text_of(literal, self.dialect)}"
 
-    def _category_operands(self, feature: str, categories: tuple[Value, ...]) -> tuple[exp.Expr, list[exp.Expr]]:
-        """The column and the literals of an IN test. Text keeps the column's own collation where that is safe."""
-        column, kind = self._column(feature)
-        if kind is not Kind.TEXT or self.dialect.has_inexact_text_equality or feature in self._collation_sensitive:
-            column = self.dialect.value(column, kind)
-        return column, [self.dialect.comparison_literal(category) for category in categories]
-
-    def _operand(self, feature: str, without_nan: bool = False) -> exp.Expr:
-        """The feature's column, converted as the dialect needs for comparison with a threshold."""
-        if (feature, without_nan) not in self._rendered_operands:
-            column, kind = self._column(feature)
-            column = self.dialect.comparable(column, kind)
-            operand = self.dialect.without_nan(column, kind) if without_nan else column
-            self._rendered_operands[feature, without_nan] = self.dialect.render(operand)
-        return exp.Var(this=self._rendered_operands[feature, without_nan])
-
-    def _column(self, feature: str) -> tuple[exp.Expr, Kind]:
-        """The feature's column and kind. A column with only NULLs may be of any type, so it is written as NULL."""
-        kind = self._kinds[feature]
-        return (self.dialect.column(feature, self._table_alias), kind) if kind else (exp.Null(), Kind.OTHER)
-
-
-def _collation_sensitive_features(model: Model) -> set[str]:
-    """The features with categories that a collation could treat as equal, such as `tea`, `Tea` and `téa `."""
-    categories: dict[str, set[str]] = defaultdict(set)
-    for node in model.nodes:
-        if node.split:
-            for group in node.split.groups:
-                categories[node.split.feature].update(value for value in group if isinstance(value, str))
-    return {feature for feature, values in categories.items() if len(set(map(fold_text, values))) < len(values)}
+    def _is_among(self, feature: str, categories: tuple[Value, ...]) -> exp.Expr:
+        if self._uses_bit_strings:
+            codes = self._operands.categories[feature]
+            if len(codes) <= BITS_PER_CATEGORY * len(categories) and (code := self._operands.category_code(feature)):
+                return has_code(code, {codes[category] for category in categories}, len(codes) + 1)
+        return self.dialect.is_in(self._operands.category(feature), [*map(self.dialect.comparison_literal, categories)])

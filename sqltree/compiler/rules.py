@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from sqltree.compiler.conditions import Condition, child_conditions
+from sqltree.compiler.operands import Operands
 from sqltree.compiler.predicates import PredicateBuilder
 from sqltree.dialects import Dialect, dialect_named
 from sqltree.model.fitted import Model
@@ -32,7 +33,7 @@ def rule_descriptions(model: Model, always_show_missing: bool = False) -> dict[i
 
 def rule_clauses(model: Model, dialect: str | Dialect = "duckdb") -> dict[int, str]:
     """Each node's rule as a WHERE clause, by node id: `("age" > 30 OR "age" IS NULL) AND "calls" > 2`."""
-    predicates = PredicateBuilder(model, dialect_named(dialect) if isinstance(dialect, str) else dialect)
+    predicates = PredicateBuilder(Operands(model, dialect_named(dialect) if isinstance(dialect, str) else dialect))
     return {node_id: " AND ".join(parts) or "1 = 1" for node_id, parts in _path_conditions(model, predicates.render)}
 
 

@@ -12,13 +12,14 @@ into heavy paths, and the sum along each path is built by halving the path.
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from sqltree.compiler.predicates import PredicateBuilder
+from sqltree.compiler.query import ScoringQuery
 from sqltree.compiler.tree_index import BinaryBranch, BinarySplit, EqualRuns
 from sqltree.dialects.base import number
 from sqltree.syntax import balanced_chain
@@ -151,14 +152,12 @@ class WeightColumnSumBuilder(WeightedSumBuilder):
         FROM (SELECT *, CASE WHEN "age" <= 30 THEN 1 WHEN "age" > 30 THEN 0 ELSE 0.4 END AS sqltree_1, ... FROM ...)
 
     Args:
-        columns: The subquery's columns, by name. The builder adds those that the sum needs.
+        query: The builder adds the weights that the sum needs to its helper columns.
     """
 
-    def __init__(
-        self, predicates: PredicateBuilder, leaf_values: Sequence[float], columns: dict[str, exp.Expr]
-    ) -> None:
+    def __init__(self, predicates: PredicateBuilder, leaf_values: Sequence[float], query: ScoringQuery) -> None:
         super().__init__(predicates, leaf_values)
-        self._columns = columns
+        self._query = query
 
     def _max_nesting(self) -> int:
         return 0  # A CASE that skips a branch would repeat its predicate.
@@ -176,9 +175,7 @@ class WeightColumnSumBuilder(WeightedSumBuilder):
         if leaves.start > step.other.leaves.start:
             return exp.Paren(this=exp.Sub(this=number("1"), expression=self._weight(step.swapped())))
         name = f"sqltree_{leaves.stop}"  # Unique, since no two splits divide the leaves at the same index.
-        if name not in self._columns:
-            self._columns[name] = super()._weight(step)
-        return exp.Var(this=name)
+        return self._query.helper_column("branches", name, partial(super()._weight, step))
 
 
 def _sum(terms: list[exp.Expr]) -> exp.Expr:

@@ -13,7 +13,6 @@ from sqltree.histograms.node_sums import sum_by_node
 from sqltree.histograms.routing import Routing, route_rows
 from sqltree.histograms.working_table import WorkingTable
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.ragged import RaggedIndex
 from sqltree.syntax import Relation, alias, select, sql
 
 
@@ -22,20 +21,19 @@ def count_at_nodes(
     tree: TreeArrays,
     splits: BinSplits,
     aggregates: Aggregates,
-    mixes: bool,
     new_shares: Mask | None = None,
 ) -> Floats:
     """Return the (n_nodes, n_sums) sums of the rows that reach each node.
 
     Args:
         rows: Their `node` is the number of their tree, which must be the index of its root.
-        mixes: Whether a missing or unseen value is divided among the branches. Otherwise it takes the heaviest.
         new_shares: (n_nodes,) the nodes at which missing values are divided as these rows' known values are, instead
             of by the children's weights in `tree`.
     """
     inner = np.flatnonzero(~tree.is_leaf)
-    routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers), mixes)
-    needs_new_shares = routing.has_missing & (mixes and new_shares is not None and new_shares[inner])
+    routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers))
+    needs_new_shares = routing.has_missing & (routing.splits.default_branch < 0)
+    needs_new_shares &= new_shares is not None and new_shares[inner]
     if len(inner) and rows.engine.routes_recursively(rows.n_rows) and not needs_new_shares.any():
         return sum_by_node(_at_every_node(rows, routing), len(tree), aggregates)
 
@@ -50,12 +48,11 @@ def count_at_nodes(
     return sums
 
 
-def _route_by_weights(rows: EncodedRows, tree: TreeArrays, nodes: Ints, splits: BinSplits, mixes: bool) -> Routing:
-    """Route these nodes by their splits. Rows with no branch go by the training weights of the children."""
-    child, branches = tree.children[nodes].values, RaggedIndex(splits.n_branches)
-    share = branches.shares(tree.weight[child])
-    if not mixes:
-        share = np.isin(np.arange(len(child)), branches.argmax(share)).astype(float)
+def _route_by_weights(rows: EncodedRows, tree: TreeArrays, nodes: Ints, splits: BinSplits) -> Routing:
+    """Route these nodes by their splits. Rows with no branch take the default, or else go by the children's weights."""
+    child, branches = tree.children[nodes].values, splits.branch_index
+    default = branches.repeat(splits.default_branch)
+    share = np.where(default < 0, branches.shares(tree.weight[child]), branches.position == default)
 
     has_nulls = np.array([bool(mapper.column.null_share) for mapper in rows.mappers], dtype=bool)[splits.feature]
     n_categories = np.array(rows.packing.n_bins)[splits.feature] - 1
@@ -92,5 +89,5 @@ def _with_new_shares(routing: Routing, is_wanted: Mask, table: WorkingTable, n_n
     nowhere = np.zeros_like(is_wanted)
     known = table.preview(replace(routing, has_missing=nowhere, has_unseen=nowhere))
     weight = sum_by_node(known, n_nodes, Aggregates())[routing.child, 0]
-    branches = RaggedIndex(routing.splits.n_branches)
+    branches = routing.splits.branch_index
     return replace(routing, share=np.where(branches.repeat(is_wanted), branches.shares(weight), routing.share))

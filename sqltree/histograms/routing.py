@@ -108,7 +108,7 @@ def _whole_routes(rows: EncodedRows, routing: Routing, threshold: Ints, null_onl
         row, code, branch = _branch_of_each_code(rows, splits[listed])
         parts.append((listed[row], code, branch))
     split, offset, branch = map(np.concatenate, zip(*parts, strict=True))
-    return _Routes(split, offset, RaggedIndex(splits.n_branches).starts[split] + branch)
+    return _Routes(split, offset, splits.branch_index.starts[split] + branch)
 
 
 def _branch_of_each_code(rows: EncodedRows, splits: BinSplits) -> tuple[Ints, Ints, Ints]:
@@ -132,7 +132,7 @@ def _branch_of_each_code(rows: EncodedRows, splits: BinSplits) -> tuple[Ints, In
 
 def _divided_routes(routing: Routing) -> _Routes:
     """Return the routes of missing and unseen values that have no branch: one to each branch with a share."""
-    branches = RaggedIndex(routing.splits.n_branches)
+    branches = routing.splits.branch_index
     missing = np.flatnonzero(branches.repeat(routing.has_missing) & (routing.share > 0))
     unseen = np.flatnonzero(branches.repeat(routing.has_unseen) & (routing.share > 0))
     branch = np.append(missing, unseen)
@@ -141,7 +141,7 @@ def _divided_routes(routing: Routing) -> _Routes:
 
 def _route_table(routing: Routing, first_key: Ints, whole: _Routes, divided: _Routes) -> pa.Table:
     """Return each route's `route_key`, `child` and `share`. The shares of a split also divide [0, 1) into ranges."""
-    branches = RaggedIndex(routing.splits.n_branches)
+    branches = routing.splits.branch_index
     range_end = branches.cumsum(routing.share, branches.sum(routing.share))
     split, offset, branch = map(np.append, whole, divided)
     ones = np.ones(len(whole.split))

@@ -120,7 +120,7 @@ class HistogramSource:
             weight: (n_children,) the weight of each child. Those rows are divided in proportion to it.
             is_open: (n_children,) whether the child's histograms will be needed.
         """
-        children = RaggedIndex(splits.n_branches)
+        children = splits.branch_index
         parent_number = self._node_of_number.argsort()[nodes]
         counted, subtracted = self._plan_counting(children, parent_number, weight, is_open)
         has_histograms = np.append(counted, subtracted)

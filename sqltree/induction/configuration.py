@@ -25,7 +25,11 @@ def with_algorithm_defaults(options: Options) -> Options:
     check_choice("algorithm", options.algorithm, SPLITTERS)
     check_choice("criterion", options.criterion, [*OBJECTIVES, None])
     defaults = SPLITTERS[options.algorithm].defaults
-    return replace(options, **{name: value for name, value in defaults.items() if getattr(options, name) is None})
+    options = replace(options, **{name: value for name, value in defaults.items() if getattr(options, name) is None})
+    can_mix = options.missing == "fractional"
+    if options.mix and not can_mix:
+        raise SQLTreeError(f'mix=True needs missing="fractional". With "{options.missing}", each row has one branch.')
+    return replace(options, mix=can_mix) if options.mix is None else options
 
 
 def make_splitter(options: TreeOptions, description: DataDescription, target: Target) -> Splitter:

@@ -14,7 +14,6 @@ from sqltree.induction.level import Level, LevelSplits, Observer, split_level
 from sqltree.induction.splitters.base import Splitter
 from sqltree.induction.stopping import Frontier, GrowthLimits, can_show_signal, stop_reasons
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.ragged import RaggedIndex
 
 MAX_DEPTH = 2500
 
@@ -87,7 +86,7 @@ class Grower:
 
     def _add_children(self, chosen: LevelSplits) -> None:
         """Record the splits, and make their children the deepest level."""
-        parents, branches = self._level.start + chosen.node, RaggedIndex(chosen.splits.n_branches)
+        parents, branches = self._level.start + chosen.node, chosen.splits.branch_index
         self._trees.split[parents] = len(self._split_gains) + np.arange(len(parents))
         self._split_gains = np.append(self._split_gains, chosen.splits.gain)
         self._levels.append(chosen._replace(child_sums=np.empty(0)))
@@ -120,7 +119,7 @@ class Grower:
         least_gain[np.bincount(trees.tree_index[kept], self._trees.is_leaf) < max_leaves] = -np.inf
         frontier = self._frontier[child_is_kept]
         self._frontier = replace(frontier, least_gain=least_gain[frontier.tree_index])
-        return child_is_kept[RaggedIndex(chosen.splits.n_branches).starts]
+        return child_is_kept[chosen.splits.branch_index.starts]
 
     def _route_rows(self, chosen: LevelSplits, is_kept: Mask) -> None:
         """Move the database's rows to the new level, and decide which of its nodes may be split."""

@@ -87,7 +87,7 @@ def split_level(
     branch_sums, missing_sums = chosen.unpack_sums(objective.bin_aggregates.n_additive)
     is_noise = _is_noise(chosen, branch_sums, objective) & ~np.isin(node, forced.scores.node)
     splits, branch_sums = splitter.complete(_in_units_of_sums(chosen, objective, level), branch_sums)
-    branches, weight = RaggedIndex(splits.n_branches), objective.weight(branch_sums)
+    branches, weight = splits.branch_index, objective.weight(branch_sums)
     child_sums = branch_sums + branches.repeat(missing_sums) * branches.shares(weight)
 
     is_reported = (stop_reasons == "") & (level.tree_index[winners.scores.node] == 0)
@@ -157,7 +157,7 @@ def _in_units_of_sums(candidates: Candidates, objective: Objective, level: Level
 
 
 def _is_noise(chosen: Candidates, branch_sums: Floats, objective: Objective) -> Mask:
-    branches = RaggedIndex(chosen.splits.n_branches)
+    branches = chosen.splits.branch_index
     sums = SplitSums(chosen.scores.gain, chosen.scores.node_weight, branches.sum(branch_sums), branch_sums, branches)
     statistic, freedom = objective.chi_square(sums)
     return statistic - freedom < NOISE_CHI_SQUARE

@@ -12,6 +12,8 @@ Value: TypeAlias = bool | int | float | Decimal | date | time | datetime | str
 """A value of a column that is not NULL, as Python holds it."""
 Names: TypeAlias = str | Iterable[str] | None
 """An option that takes one column name or several."""
+Classes: TypeAlias = bool | str | Iterable[Value]
+"""An option that takes a list of classes, or True for all of them."""
 
 
 class Kind(StrEnum):

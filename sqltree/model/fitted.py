@@ -48,6 +48,7 @@ class Model:
         splits: The table of splits that `tree.split` refers to.
         runners_up: For each of those splits, the best splits of other columns.
         pruned: The ids of the nodes that act as leaves, although `tree` continues below them.
+        mix: Whether scoring divides a row among the branches of a split that has none for its value.
         shrinkage: The strength of hierarchical shrinkage in `tree.value`; 0 under other smoothing.
         forced_depth: The number of top levels that the pruning path keeps: those of `first_splits`, if validated.
     """
@@ -61,6 +62,7 @@ class Model:
     algorithm: str = "cart"
     criterion: str = "gini"
     missing: Missing = "fractional"
+    mix: bool = False
     smoothing: Smoothing = "none"
     shrinkage: float = 0.0
     prune_loss: Loss = "impurity"

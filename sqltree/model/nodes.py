@@ -55,13 +55,18 @@ class Node:
 
     @property
     def shares(self) -> tuple[float, ...]:
-        """Each child's share of the training weight. A missing or unseen value mixes the children in these shares."""
+        """Each child's share of the training weight. A tree that mixes branches does so in these shares."""
         total = sum(child.n for child in self.children)
         return tuple(child.n / total for child in self.children)
 
     @property
-    def heaviest(self) -> int:
-        """The index of the child with the most training weight. The first wins a tie."""
+    def default_branch(self) -> int:
+        """The index of the child for missing and unseen values that have no branch of their own.
+
+        It is the split's default or, if the split has none, the heaviest child. The first wins a tie.
+        """
+        if self.split and self.split.default is not None:
+            return self.split.default
         most = max(child.n for child in self.children)
         return next(child.branch for child in self.children if child.n >= most * (1 - TIE))
 

@@ -18,6 +18,8 @@ class Split:
         shown: For each cut, a short value that leaves every training row on the same side.
         groups: Branch i takes the values of `groups[i]`. A value in no group has no branch.
         missing: The branch that NULL takes, which may be one of its own after the others; None if it has none.
+        default: The branch of the values that have none of their own. If None, they mix the branches or, where a
+            row needs one leaf, take the heaviest.
         gain: The criterion's value for each unit of the node's weight.
         statistic: Chi-square or F, where the criterion is a test.
         log_p: The natural logarithm of that test's p-value, after any Bonferroni adjustment.
@@ -31,6 +33,7 @@ class Split:
     gain: float = 0.0
     statistic: float | None = None
     log_p: float | None = None
+    default: int | None = None
 
     @property
     def known_branches(self) -> int:

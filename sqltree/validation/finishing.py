@@ -7,6 +7,7 @@ import numpy as np
 from sqltree.arrays import Floats, Ints, Mask
 from sqltree.binning.splits import BinSplits, decode_splits
 from sqltree.histograms.recount import count_at_nodes
+from sqltree.induction.default_branches import with_default_branches
 from sqltree.induction.grower import GrownTrees
 from sqltree.induction.objectives.classification import Classification
 from sqltree.induction.splitters.base import Splitter
@@ -33,14 +34,15 @@ def finish_model(
     """Make the model of tree 0. `validation` is None in it if there is no plan, or too few rows were held out."""
     objective, options = splitter.objective, splitter.options
     smoothing: Smoothing = options.smoothing or ("shrinkage" if plan else "none")
+    if not options.mix:
+        grown = with_default_branches(grown, folds.training, splitter, forced_depth)
     tree, grown = _prune_by_training_rows(grown, folds, splitter, forced_depth)
 
     fold_trees = None
     if plan and folds.held_out:
         # Where tree 0 was grown on all rows, no row is held out from it, so only its root is kept for the numbering.
         trees = grown.trees.cut_at(np.arange(len(grown.trees)) == 0, "")[0] if plan.refits else tree
-        mixes = options.missing == "fractional"
-        held_out = count_at_nodes(folds.held_out, trees, grown.splits, objective.validation_aggregates, mixes)
+        held_out = count_at_nodes(folds.held_out, trees, grown.splits, objective.validation_aggregates)
         if plan.adds_held_out_counts:
             tree = replace(tree, statistics=objective.node_aggregates.merge(tree.statistics, held_out))
         validated = np.arange(int(plan.refits), len(trees))
@@ -67,6 +69,7 @@ def finish_model(
         algorithm=options.algorithm,
         criterion=str(options.criterion),
         missing=options.missing or "fractional",
+        mix=bool(options.mix),
         smoothing=smoothing,
         shrinkage=shrinkage,
         prune_loss=options.prune_loss,
@@ -85,8 +88,7 @@ def _prune_by_training_rows(
         assert isinstance(objective, Classification)
 
         def recount(trial: TreeArrays, new_shares: Mask) -> Floats:
-            mixes = options.missing == "fractional"
-            return count_at_nodes(folds.training, trial, grown.splits, objective.node_aggregates, mixes, new_shares)
+            return count_at_nodes(folds.training, trial, grown.splits, objective.node_aggregates, new_shares)
 
         tree, raised_splits = prune_pessimistically(tree, objective, options, forced_depth, recount)
         is_kept = ~np.isin(grown.runner_up_of, raised_splits)

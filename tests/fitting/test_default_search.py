@@ -75,7 +75,7 @@ def test_the_python_calls_of_growth_do_not_depend_on_the_nodes(grow, monkeypatch
 
     def leaves_and_calls(rows):
         calls.clear()
-        return grow(random_table(0, rows=rows, classes=0), max_depth=9).n_leaves, len(calls)
+        return grow(random_table(0, rows=rows, classes=0), max_depth=9, mix=True).n_leaves, len(calls)
 
     monkeypatch.setattr(grower.Grower, "grow", counted)
     (few, for_few), (many, for_many) = leaves_and_calls(70), leaves_and_calls(3000)

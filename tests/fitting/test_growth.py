@@ -145,7 +145,7 @@ def test_the_queries_of_a_level_do_not_depend_on_its_nodes(grow, caplog):
     def statements(**options):
         caplog.clear()
         with caplog.at_level(logging.DEBUG, "sqltree"):
-            tree = grow(random_table(0, rows=2000), max_depth=6, **options)
+            tree = grow(random_table(0, rows=2000), max_depth=6, mix=True, **options)
         return tree.n_leaves, len(caplog.records)
 
     (few, for_few), (many, for_many) = statements(min_leaf=100), statements()

@@ -116,6 +116,15 @@ def test_missing_values_alone_are_not_flagged_as_drift():
     rng = np.random.default_rng(0)
     x = rng.random(4000)
     rows = pd.DataFrame({"x": np.where(rng.random(4000) < 0.4, np.nan, x), "y": x > 0.6})
-    result = sqltree.fit(rows, "y", max_depth=1, prune="none").segments(rows)
+    result = sqltree.fit(rows, "y", max_depth=1, prune="none", mix=True).segments(rows)
     assert result["share"].max() > result["train_share"].max() + 0.1
     assert not result["moved"].any()
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def test_top_reads_a_sampled_query_once(request, engine):
+    database = request.getfixturevalue(f"{engine}_database")
+    table = database.load({"id": range(400), "age": [20.0] * 400, "plan": ["pro"] * 400})
+    sample = f"SELECT * FROM {table} ORDER BY RANDOM() LIMIT 100"
+    for _ in range(8):
+        assert churn().top(sample, 30, database.con, value="id")["rank"].tolist() == [*range(1, 31)]

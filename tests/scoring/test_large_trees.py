@@ -80,17 +80,15 @@ def test_more_classes_than_a_function_takes_arguments(sqlite_database):
 
 
 def test_weight_columns_shorten_the_sql_and_are_not_in_the_result(scoring_database, monkeypatch):
+    monkeypatch.setattr(compiler, "MAX_READABLE_LEAVES", 0)
     tree, table = random_tree(3, 20, n_classes=5), random_rows(3, 30)
     inline = tree.to_sql("t", scoring_database.name)
     monkeypatch.setattr(compiler, "MAX_INLINE_WEIGHTS", 0)
-    assert (len(tree.to_sql("t", scoring_database.name)) < len(inline) / 2) == DIALECTS[
-        scoring_database.name
-    ].star_except
+    is_shorter = len(tree.to_sql("t", scoring_database.name)) < len(inline) / 2
+    assert is_shorter == DIALECTS[scoring_database.name].star_except
     assert_matches_oracle(scoring_database, tree, table)
-    assert (
-        len(scoring_database.run(tree.to_sql(scoring_database.load(table), scoring_database.name))[0])
-        == table.num_columns + 1
-    )
+    result = scoring_database.run(tree.to_sql(scoring_database.load(table), scoring_database.name))
+    assert len(result[0]) == table.num_columns + 1
 
 
 def test_to_case_refuses_a_long_weighted_sum_of_many_classes(monkeypatch):
@@ -104,7 +102,8 @@ def test_to_case_refuses_a_long_weighted_sum_of_many_classes(monkeypatch):
 def test_every_dialect_parses(dialect):
     text = random_tree(5, 7, n_classes=3).to_sql("crm.customers", dialect, proba=True, leaf=True)
     names = sqlglot.parse_one(text, dialect).named_selects
-    assert names == ["*", "prediction", "proba_c00", "proba_c01", "proba_c02", "leaf"]
+    expected = ["*", "prediction", "proba_c00", "proba_c01", "proba_c02", "leaf"]
+    assert names == ([*map(str.upper, expected)] if dialect == "snowflake" else expected)
 
 
 @pytest.mark.slow
@@ -119,7 +118,7 @@ def test_sql_server_never_gets_more_than_ten_levels_of_case():
 @pytest.mark.parametrize("classes", [0, 2, 5])
 def test_a_weighted_sum_limited_to_the_needed_subtrees_matches_the_oracle(database, monkeypatch, classes):
     monkeypatch.setattr(scoring, "SMALL_TREE_LEAVES", 0)
-    monkeypatch.setattr(compiler, "MAX_REPEATED_LEAVES", 0)
+    monkeypatch.setattr(compiler, "MAX_READABLE_LEAVES", 0)
     tree, table = random_tree(classes, 40, n_classes=classes), random_rows(classes, 40, gaps=0.1)
     assert_matches_oracle(database, tree, table)
     for row in table.to_pylist()[:8]:

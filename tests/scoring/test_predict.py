@@ -100,13 +100,19 @@ def test_a_failure_halfway_leaves_the_old_table(duckdb_database):
     assert duckdb_database.run("SELECT * FROM scores") == [(1,)]
 
 
-def test_a_plain_case_nests_like_the_tree():
-    assert churn(missing="branch").to_case("postgres").splitlines() == [
+def test_a_plain_case_nests_only_the_branches_that_are_not_the_default():
+    tree = tree_of([cut("age", 30.5), (10, 60), groups("plan", ["basic"], ["pro"]), (36, 4), (8, 12)], mix=False)
+    assert tree.to_case("sqlite", leaf=True).replace("CAST(`plan` AS TEXT) COLLATE BINARY", "plan").splitlines() == [
         "CASE",
-        "  WHEN \"age\" <= 30.5 THEN 'yes'",
-        "  ELSE CASE WHEN \"plan\" = 'pro' THEN 'yes' ELSE 'no' END",
+        "  WHEN `age` > 30.5 THEN CASE",
+        "    WHEN plan = 'pro' THEN 4",
+        "    ELSE 3",
+        "  END",
+        "  ELSE 1",
         "END",
     ]
+    expected = """CASE WHEN "age" <= 30.5 THEN 'yes' WHEN "plan" = 'pro' THEN 'yes' ELSE 'no' END"""
+    assert churn(mix=False).to_case("postgres") == expected
 
 
 @pytest.mark.parametrize(

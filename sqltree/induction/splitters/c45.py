@@ -57,7 +57,7 @@ class C45Splitter(Id3Splitter):
         """Give every category of the table a branch, even one that has no rows at the node."""
         is_expanded = self.search.is_categorical[splits.feature] & ~splits.tests_null_only
         n_categories, has_own_missing = self.n_categories[splits.feature], splits.missing_branch >= 0
-        old = RaggedIndex(splits.n_branches)
+        old = splits.branch_index
         new = RaggedIndex(np.where(is_expanded, n_categories + has_own_missing, splits.n_branches))
 
         # A category's new branch is its code less 1, and NULL's own branch stays last.

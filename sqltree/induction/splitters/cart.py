@@ -17,7 +17,7 @@ MANY_CATEGORIES = 64
 
 
 class CartSplitter(Splitter):
-    defaults = {**Splitter.defaults, "prune": "cost_complexity"}
+    defaults = {**Splitter.defaults, "prune": "cost_complexity", "mix": False}
     makes_binary_splits = True
 
     @classmethod

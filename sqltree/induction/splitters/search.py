@@ -123,6 +123,7 @@ class SplitSearch:
             feature=histograms.feature,
             n_branches=branches.lengths,
             missing_branch=np.where(histograms.has_missing, branch[bins.starts], -1),
+            default_branch=np.full(len(gain), -1),
             codes=RaggedArray(n_known, histograms.code[known]),
             branches=RaggedArray(n_known, branch[known]),
             gain=gain / node_weight,

@@ -74,6 +74,7 @@ def _check_split(split: Split) -> None:
     require(all(split.groups), f"{where} a group is empty")
     require(_are_distinct([value for group in split.groups for value in group]), f"{where} a value is in two groups")
     require((split.missing or 0) < split.branches, f"{where} the branch for missing values does not exist")
+    require((split.default or 0) < split.branches, f"{where} the default branch does not exist")
 
 
 def _require_of_nodes(holds: Mask, complaint: str) -> None:

@@ -69,6 +69,7 @@ class SavedSplit(Saved):
     shown: list[Any] = []
     groups: list[list[Any]] = []
     missing: Count | None = None
+    default: Count | None = None
     gain: Number = 0.0
     statistic: Number | None = None
     log_p: Number | None = None
@@ -81,6 +82,7 @@ class SavedSplit(Saved):
             shown=write_values(split.shown),
             groups=[write_values(group) for group in split.groups],
             missing=split.missing,
+            default=split.default,
             gain=write_number(split.gain),
             statistic=None if split.statistic is None else write_number(split.statistic),
             log_p=None if split.log_p is None else write_number(split.log_p),
@@ -96,6 +98,7 @@ class SavedSplit(Saved):
             shown=read_values(self.shown, kind, description),
             groups=tuple(read_values(group, kind, description) for group in self.groups),
             missing=self.missing,
+            default=self.default,
             gain=float(self.gain),
             statistic=None if self.statistic is None else float(self.statistic),
             log_p=None if self.log_p is None else float(self.log_p),

@@ -28,7 +28,7 @@ class Document(SavedHeader):
 
     def read(self) -> Model:
         """Migrate the nodes to the arrays of version 2, and compute the leaf values as release 0.1.0 did."""
-        model = read_model(self, self._as_arrays())
+        model = read_model(self, self._as_arrays(), mix=self.missing == "fractional")
         unsmoothed = model.tree.value
         if model.target.classes:
             unsmoothed = class_shares(model.tree.statistics, laplace=model.smoothing == "laplace")

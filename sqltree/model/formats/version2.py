@@ -33,11 +33,12 @@ class SavedTree(Saved):
 
 
 class Document(SavedHeader):
+    mix: bool
     trees: list[SavedTree]
 
     def read(self) -> Model:
         require(len(self.trees) == 1, f"it has {len(self.trees)} trees instead of one")
-        return read_model(self, self.trees[0])
+        return read_model(self, self.trees[0], self.mix)
 
 
 def write_document(model: Model) -> Document:
@@ -58,6 +59,7 @@ def write_document(model: Model) -> Document:
         algorithm=model.algorithm,
         criterion=model.criterion,
         missing=model.missing,
+        mix=model.mix,
         smoothing=model.smoothing,
         shrinkage=model.shrinkage,
         prune_loss=model.prune_loss,
@@ -68,7 +70,7 @@ def write_document(model: Model) -> Document:
     )
 
 
-def read_model(header: SavedHeader, saved: SavedTree) -> Model:
+def read_model(header: SavedHeader, saved: SavedTree, mix: bool) -> Model:
     """Build a model from the parts of a file. A ValueError names the first thing that is wrong with them."""
     columns = tuple(column.read() for column in header.columns)
     feature_kinds = {column.name: column.kind for column in columns if column.role.is_feature}
@@ -82,6 +84,7 @@ def read_model(header: SavedHeader, saved: SavedTree) -> Model:
         algorithm=header.algorithm,
         criterion=header.criterion,
         missing=header.missing,
+        mix=mix,
         smoothing=header.smoothing,
         shrinkage=header.shrinkage,
         prune_loss=header.prune_loss,

@@ -48,7 +48,7 @@ def regions(model: Model, x: PlotAxis, y: PlotAxis) -> Regions:
         on_axes = {x.feature, y.feature}
         splits = tuple(split if split.feature in on_axes else _on_null_column(split, unknown) for split in model.splits)
         columns = (*model.columns, Column(unknown, Kind.INTEGER, Role.NUMERIC))
-        model = replace(model, splits=splits, columns=columns, missing="fractional")
+        model = replace(model, splits=splits, columns=columns, mix=True)
     estimates = predict_proba(model, grid) if model.target.classes else predict(model, grid)
     return Regions(x_edges, y_edges, estimates.to_numpy(float).reshape(len(y_values), len(x_values), -1))
 
