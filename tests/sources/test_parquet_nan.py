@@ -49,8 +49,8 @@ def with_nan(request, tmp_path):
         yield {"data": WAYS[request.param](con, path), "con": con}
 
 
-def fit(data, target="y", **options):
-    return sqltree.fit(data, target=target, features=FEATURES, missing="branch", max_depth=4, prune="none", **options)
+def fit(data, target="y", missing="branch", **options):
+    return sqltree.fit(data, target=target, features=FEATURES, missing=missing, max_depth=4, prune="none", **options)
 
 
 @pytest.mark.parametrize("options", [{}, {"scratch": False, "target": "y * 2"}], ids=["scratch", "expression"])
@@ -75,6 +75,15 @@ def test_every_other_call_takes_nan_for_missing(with_nan):
     scores = with_nan["con"].table("scores").to_arrow_table()
     assert scores["prediction"].to_pylist() == pytest.approx(tree.predict(WITH_NULL).tolist())
     pd.testing.assert_frame_equal(scores.drop(["prediction"]).to_pandas(), table_with(math.nan).to_pandas())
+
+
+@pytest.mark.parametrize("with_nan", ["view"], indirect=True)
+@pytest.mark.parametrize("options", [{}, {"missing": "fractional"}, {"missing": "fractional", "mix": True}], ids=str)
+def test_exported_sql_takes_nan_for_missing(with_nan, options):
+    tree = fit(WITH_NULL, **options)
+    expected = pytest.approx(tree.predict(WITH_NULL).tolist(), rel=1e-5)
+    for query in (tree.to_sql("readings"), f"SELECT id, {tree.to_case()} AS prediction FROM readings"):
+        assert with_nan["con"].sql(query).order("id").to_arrow_table()["prediction"].to_pylist() == expected
 
 
 def test_a_table_is_read_with_its_statistics(caplog):

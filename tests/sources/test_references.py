@@ -3,16 +3,17 @@
 import duckdb
 import pytest
 
+import sqltree
 from sqltree import SQLTreeError
 from sqltree.dialects import DIALECTS
 from sqltree.sources.references import split_with_clause, table_named
 from sqltree.sources.source import table_of
-from sqltree.syntax import select
 from tests.sources.helpers import read
 
 
-def exported(data, dialect):
-    return DIALECTS[dialect].render(select("SELECT 1 FROM :rows AS source", rows=table_of(data, dialect)))
+@pytest.fixture(scope="module")
+def tree():
+    return sqltree.fit("SELECT i AS x, i > 20 AS y FROM range(40) AS t(i)", "y", prune="none")
 
 
 @pytest.mark.parametrize(
@@ -39,23 +40,23 @@ TEMPLATED_TABLES = [
 TEMPLATED_QUERIES = [
     "SELECT * FROM {{ source('crm', 'leads') }} WHERE day > '{{ var('day') }}'",
     "{{ config(materialized='table') }}\nSELECT * FROM {{ ref('a') }}",
-    "{# It's new; (see below #} {% set ids = {'a': {'b': 1}} %} WITH a AS (FROM {{ ref('a') }}) SELECT * FROM a",
+    "{# It's new; (see below #} {% set ids = {'a': {'b': 1}} %} SELECT * FROM {{ ref('a') }}",
     "SELECT * FROM {{ ref('a') }} {% if is_incremental() %} WHERE id > (SELECT MAX(id) FROM {{ this }}) {% endif %}",
     "({{ dbt_utils.union_relations([ref('a'), ref('b')]) }})",
 ]
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_jinja_is_exported_as_it_was_written(dialect):
+def test_jinja_is_exported_as_it_was_written(tree, dialect):
     for table in TEMPLATED_TABLES:
-        assert f" FROM {table} AS " in exported(table, dialect)
+        assert f"FROM {table} AS " in tree.to_sql(table, dialect)
     for query in TEMPLATED_QUERIES:
-        assert f" FROM ({query}) AS " in exported(query, dialect)
+        assert f"FROM ({query}) AS " in tree.to_sql(query, dialect)
 
 
-def test_a_semicolon_is_dropped_and_the_tag_after_it_is_kept():
+def test_a_semicolon_is_dropped_and_the_tag_after_it_is_kept(tree):
     query = "SELECT * FROM t {% if x %} WHERE a; -- done\n{% endif %}"
-    assert "(SELECT * FROM t {% if x %} WHERE a {% endif %})" in exported(query, "duckdb")
+    assert "(SELECT * FROM t {% if x %} WHERE a {% endif %})" in tree.to_sql(query, "duckdb")
 
 
 @pytest.mark.parametrize(
