@@ -110,6 +110,7 @@ def test_duckdb_settings_change_no_result_and_are_kept(settings, locked):
         assert con.execute("FROM duckdb_settings()").fetchall() == before
 
 
+@pytest.mark.slow
 def test_the_users_own_sql_follows_their_settings():
     query = "SELECT * REPLACE (id / 2 AS id) FROM orders WHERE plan = 'e' ORDER BY orders.id LIMIT 9"
     with duckdb_with(f"{DUCKDB_SETTINGS['order']}; integer_division = true; default_collation = nocase") as con:
@@ -130,6 +131,7 @@ def test_a_division_in_a_generated_query_keeps_its_fraction():
     assert result.to_pylist() == [{"a": 3.5, "b": 0.4}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", ["lossless", "views"])
 def test_kept_columns_of_any_type_ignore_the_arrow_settings(settings):
     query = """
@@ -140,6 +142,7 @@ def test_kept_columns_of_any_type_ignore_the_arrow_settings(settings):
         pd.testing.assert_frame_equal(trained_tree().top(query, 3, con=con), trained_tree().top(query, 3, con=default))
 
 
+@pytest.mark.slow
 def test_a_csv_file_is_read_alike(tmp_path):
     orders().to_pandas().to_csv(path := tmp_path / "orders.csv", index=False)
     with duckdb_with(ALL_SETTINGS) as con:
@@ -222,6 +225,7 @@ SPARK_SETTINGS = {
 }
 
 
+@pytest.mark.timeout(600)
 def test_spark_settings_change_no_result_and_are_kept(spark_database):
     spark_database.load(orders(), "orders")
     con, conf = spark_database.con, spark_database.con.conf

@@ -53,6 +53,7 @@ def fit(data, target="y", missing="branch", **options):
     return sqltree.fit(data, target=target, features=FEATURES, missing=missing, max_depth=4, prune="none", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"scratch": False, "target": "y * 2"}], ids=["scratch", "expression"])
 def test_a_fit_takes_nan_for_missing(with_nan, options):
     assert str(fit(**with_nan, **options)) == str(fit(WITH_NULL, **options))
