@@ -59,6 +59,10 @@ def main():
             (small, _), (large, _) = race(*(partial(call, tree) for tree in trees))
             print(f"| {name} | {small:.2f} | {large:.2f} | {large / small:.1f} |", flush=True)
 
+    tree = sqltree.fit("train", "y", con=con, prune="none", max_leaves=700)
+    row = con.sql("FROM test LIMIT 1").df().assign(**{tree.root.feature: None})
+    print(f"\n`predict` on one row with a NULL, at 700 leaves: {race(partial(tree.predict, row))[0][0]:.3f} s")
+
 
 if __name__ == "__main__":
     main()

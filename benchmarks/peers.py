@@ -58,7 +58,7 @@ class Peer:
         return np.mean(predicted == held.y)
 
 
-def fit_lightgbm(con, source):
+def fit_lightgbm(con, source, **size):
     rows = export(con, source)
     regression = rows.y.dtype.kind == "f"
     options = {
@@ -69,7 +69,7 @@ def fit_lightgbm(con, source):
         "num_threads": con.sql("SELECT current_setting('threads')").fetchall()[0][0],
         "verbose": -1,
     }
-    booster = lightgbm.train(options, lightgbm.Dataset(rows.x, rows.y, categorical_feature=rows.text), 1)
+    booster = lightgbm.train(options | size, lightgbm.Dataset(rows.x, rows.y, categorical_feature=rows.text), 1)
     return Peer(rows, booster.predict if regression else lambda x: booster.predict(x) > 0.5)
 
 

@@ -137,18 +137,6 @@ def algorithms(bench):
         report(f"{name}, 1M x 20", "sqltree, cart", ours, theirs, f"{tree.n_leaves} / {cart.n_leaves} leaves")
 
 
-def scoring(bench):
-    for work, name, share in (("Scoring 10M rows", "scikit-learn", 0), ("The same, a tenth missing", "LightGBM", 0.1)):
-        nulls = {"missing": share, "with_nulls": [f"{kind}{k}" for kind in "usic" for k in range(6)]}
-        bench.tables(MILLION, held_out=int(10 * MILLION * bench.scale), **nulls)
-        query, peer = bench.grow().to_sql("test", keep=[]), PEERS[name](bench.con, "train")
-        (ours, _), (theirs, _) = bench.race(
-            lambda query=query: bench.con.sql(query).to_arrow_table(),
-            lambda peer=peer: peer.predict(peers.export(bench.con, "(SELECT * EXCLUDE y FROM test)", peer.training).x),
-        )
-        report(work, name, ours, theirs, "")
-
-
 WORKS = {
     work.__name__: work
     for work in (
@@ -164,7 +152,6 @@ WORKS = {
         exact,
         default,
         algorithms,
-        scoring,
     )
 }
 

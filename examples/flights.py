@@ -30,7 +30,7 @@ DEPARTURES = """
 past, future = f"{DEPARTURES} WHERE f.month <= 9", f"{DEPARTURES} WHERE f.month > 9"
 
 # Flights on one day share its storms, so random folds would flatter a large tree. The latest days choose the size.
-tree = sqltree.fit(past, target="arr_delay > 15", con=con, validate_by="day", select="1se", missing="branch")
+tree = sqltree.fit(past, target="arr_delay > 15", con=con, validate_by="day", select="1se")
 print(tree, end="\n\n")
 tree.plot().savefig(output / "flights_tree.png")
 tree.plot_pruning().savefig(output / "flights_pruning.png")

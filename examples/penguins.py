@@ -9,10 +9,10 @@ import sqltree
 con = duckdb.connect()
 con.read_csv(Path(__file__).with_name("penguins.csv")).to_table("penguins")
 
-tree = sqltree.fit("penguins", target="species", con=con, max_leaves=5, missing="branch")
+tree = sqltree.fit("penguins", target="species", con=con)
 print(tree, end="\n\n")
 
 # The query is all that scoring needs: it runs without sqltree, and without Python.
-query = tree.to_sql("penguins", keep=["species"])
+query = tree.to_sql("penguins")
 print(query, end="\n\n")
 print(con.sql(f"SELECT species, prediction, count(*) AS penguins FROM ({query}) GROUP BY ALL ORDER BY ALL").df())

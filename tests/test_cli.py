@@ -91,6 +91,7 @@ def test_the_printed_sql_gives_the_predictions(tree):
     query = run("sql tree.json penguins.csv --keep year --rename prediction=guess")
     assert sorted(guess for _, guess in duckdb.sql(query).fetchall()) == expected
     assert run("sql tree.json --dialect postgres --proba-of Gentoo") == f"{tree.to_case('postgres', proba='Gentoo')}\n"
+    assert run("sql tree.json t --proba-of Gentoo --digits 2") == f"{tree.to_sql('t', proba=['Gentoo'], digits=2)}\n"
 
 
 def test_predict_writes_the_same_rows_everywhere(tree):

@@ -55,10 +55,10 @@ def test_doubles_are_read_back_exactly(scoring_database):
     assert scoring_database.run(f"SELECT {literals}") == [tuple(doubles)]
 
 
-@pytest.mark.parametrize("missing", ["fractional", "branch"])
+@pytest.mark.parametrize("mix", [True, False])
 @pytest.mark.parametrize("split", [cut("x", 3.0), cut("x", 3.0, missing=0), Split("x", missing=1)])
-def test_nan_is_missing(scoring_database, split, missing):
-    tree = tree_of([split, (3, 0), (0, 1)], missing=missing)
+def test_nan_is_missing(scoring_database, split, mix):
+    tree = tree_of([split, (3, 0), (0, 1)], mix=mix)
     largest = math.inf if scoring_database.has_infinity else 1e308
     assert_matches_oracle(scoring_database, tree, {"x": [-largest, 3, largest, math.nan, None]})
 
