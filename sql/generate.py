@@ -4,7 +4,6 @@ import csv
 import logging
 import re
 import sys
-from functools import partialmethod
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from textwrap import fill
@@ -50,7 +49,7 @@ def scripts(database):
     try:
         with (
             patch.object(log, "handlers", [recorder]),
-            patch.object(Dialect, "render", partialmethod(Dialect.render, pretty=True)),
+            patch.object(Dialect, "render", _pretty),
         ):
             tree = sqltree.fit("penguins", "species", con=database.con, **OPTIONS)
     finally:
@@ -71,6 +70,11 @@ def scripts(database):
         ),
         FOLDER / database.name / "score.sql": _script(score, [scoring]),
     }
+
+
+def _pretty(dialect, tree):
+    """Stand in for `Dialect.render`, with indented lines and each WHEN beside its THEN."""
+    return re.sub(r"\n *THEN ", " THEN ", tree.sql(dialect.name, pretty=True))
 
 
 def statements(script):

@@ -27,11 +27,15 @@ PURPOSES = {
     r"^CREATE .* sqltree_encoded": "Encode: store each row's class index, with its bin codes packed into `codes0`.",
     r"^CREATE .* sqltree_routed": (
         "Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes`"
-        " gives the child. A row with a missing value joins both children, each with a share of its weight."
+        " gives the child. While the tree grows, a row with a missing value joins both children, each with a share of"
+        " its weight."
     ),
     r"^ANALYZE": "Give the optimizer statistics on the temporary table.",
     r"AS bin,": "Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.",
-    r"AS node, y,": "Count the classes at the root.",
+    r"AS node, y,": (
+        "Count the classes in each node. This is done for the root before the tree grows, and for the finished tree"
+        " with each row in one branch."
+    ),
     r"^TRUNCATE": "Free the disk space of a temporary table now, instead of at the end of the transaction.",
     r"^DROP": "Drop a temporary table that is no longer needed.",
 }

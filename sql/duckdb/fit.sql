@@ -12,14 +12,29 @@ SELECT
 SELECT
   CURRENT_SETTING('lock_configuration'),
   CURRENT_SETTING('preserve_insertion_order'),
-  CURRENT_SETTING('enable_progress_bar');
+  CURRENT_SETTING('preserve_identifier_case'),
+  CURRENT_SETTING('max_expression_depth');
+
+-- Read the settings that the fit may change, so that it can restore them.
+SELECT
+  CURRENT_SETTING('lock_configuration'),
+  CURRENT_SETTING('preserve_insertion_order'),
+  CURRENT_SETTING('enable_progress_bar'),
+  CURRENT_SETTING('max_expression_depth');
 
 -- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
 SELECT
   1
-FROM DUCKDB_VIEWS()
+FROM DUCKDB_TABLES()
 WHERE
-  LOWER(view_name) = LOWER('penguins');
+  LOWER(table_name) = LOWER('penguins')
+  AND NOT EXISTS(
+    SELECT
+      1
+    FROM DUCKDB_VIEWS()
+    WHERE
+      LOWER(view_name) = LOWER('penguins')
+  );
 
 -- Get the names and types of the source's columns.
 SELECT
@@ -175,7 +190,8 @@ FROM sqltree_encoded_1 AS stored;
 -- End the transaction. From here on, only the working table is read.
 COMMIT;
 
--- Count the classes at the root.
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -226,7 +242,7 @@ GROUP BY
   2;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. A row with a missing value joins both children, each with a share of its weight.
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY TABLE "sqltree_2" AS
 WITH sqltree_root_0 AS (
   SELECT
@@ -309,6 +325,82 @@ GROUP BY
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+WITH sqltree_root_0 AS (
+  SELECT
+    *,
+    0 AS node
+  FROM "sqltree_1"
+), sqltree_visited_1 AS (
+  WITH RECURSIVE sqltree_visits AS (
+    SELECT
+      codes0,
+      y,
+      CAST(1 AS DOUBLE) AS w,
+      CAST(node AS INT) AS node
+    FROM sqltree_root_0
+    UNION ALL
+    (
+      WITH sqltree_coded_0 AS (
+        SELECT
+          codes0,
+          y,
+          w,
+          splits.first_key,
+          splits.threshold,
+          (
+            codes0 >> splits.shift
+          ) & splits.mask AS code
+        FROM sqltree_visits AS r
+        JOIN (
+          SELECT
+            UNNEST('[0, 1, 2]'::BIGINT[]) % 3 AS parent,
+            UNNEST('[7, 13, 13]'::BIGINT[]) AS shift,
+            UNNEST('[63, 3, 3]'::BIGINT[]) AS mask,
+            UNNEST('[31, -1, -1]'::BIGINT[]) AS threshold,
+            UNNEST('[2, 6, 11]'::BIGINT[]) AS first_key
+        ) AS splits
+          ON r.node = splits.parent
+      ), sqltree_keyed_1 AS (
+        SELECT
+          codes0,
+          y,
+          w,
+          first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+        FROM sqltree_coded_0
+      ), sqltree_routed_2 AS (
+        SELECT
+          codes0,
+          y,
+          w AS w,
+          routes.child AS node
+        FROM sqltree_keyed_1 AS r
+        JOIN (
+          SELECT
+            UNNEST('[3, 4, 7, 8, 9, 12, 13, 14, 2]'::BIGINT[]) % 15 AS route_key,
+            UNNEST('[1, 2, 3, 4, 3, 5, 6, 6, 1]'::INT[]) AS child
+        ) AS routes
+          ON r.route_key = routes.route_key
+      )
+      SELECT
+        *
+      FROM sqltree_routed_2
+    )
+  )
+  SELECT
+    *
+  FROM sqltree_visits AS r
+)
+SELECT
+  CAST(node AS UTINYINT) % 7 AS node,
+  y,
+  SUM(w) AS weight
+FROM sqltree_visited_1
+GROUP BY
+  1,
+  2;
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_1";

@@ -171,7 +171,8 @@ SELECT
   SUM(HASH(`species`, `island`, `flipper_length_mm`, `body_mass_g`))
 FROM `penguins` AS source;
 
--- Count the classes at the root.
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -217,7 +218,7 @@ GROUP BY
   2;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. A row with a missing value joins both children, each with a share of its weight.
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY VIEW sqltree_3 AS WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -250,8 +251,8 @@ CREATE TEMPORARY VIEW sqltree_3 AS WITH sqltree_root_0 AS (
     routes.child AS node
   FROM sqltree_keyed_2 AS r
   JOIN VALUES
-    (3, 0, 1.0e0), (4, 1, 1.0e0),
-    (2, 0, 0.6228070175438597e0), (2, 1, 0.37719298245614036e0) AS routes(route_key, child, share)
+    (3, 0, 1.0D), (4, 1, 1.0D),
+    (2, 0, 0.6228070175438597D), (2, 1, 0.37719298245614036D) AS routes(route_key, child, share)
     ON r.route_key = routes.route_key
 )
 SELECT
@@ -279,6 +280,120 @@ SELECT
 FROM sqltree_counted_0
 CROSS JOIN VALUES
   (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60) AS fields(word, shift, mask, first_bin)
+GROUP BY
+  1,
+  2;
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+WITH sqltree_root_0 AS (
+  SELECT
+    *,
+    0 AS node
+  FROM `sqltree_2`
+)
+SELECT
+  node AS node,
+  y,
+  COUNT(*) AS weight
+FROM sqltree_root_0
+GROUP BY
+  1,
+  2;
+
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
+CREATE TEMPORARY VIEW sqltree_4 AS WITH sqltree_root_0 AS (
+  SELECT
+    *,
+    0 AS node
+  FROM `sqltree_2`
+), sqltree_coded_1 AS (
+  SELECT
+    codes0,
+    y,
+    splits.first_key,
+    splits.threshold,
+    (
+      SHIFTRIGHT(codes0, splits.shift)
+    ) & splits.mask AS code
+  FROM sqltree_root_0 AS r
+  JOIN VALUES
+    (0, 7, 63, 31, 2) AS splits(parent, shift, mask, threshold, first_key)
+    ON r.node = splits.parent
+), sqltree_keyed_2 AS (
+  SELECT
+    codes0,
+    y,
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
+), sqltree_routed_3 AS (
+  SELECT
+    codes0,
+    y,
+    routes.child AS node
+  FROM sqltree_keyed_2 AS r
+  JOIN VALUES
+    (3, 1), (4, 2), (2, 1) AS routes(route_key, child)
+    ON r.route_key = routes.route_key
+)
+SELECT
+  *
+FROM sqltree_routed_3 AS stored;
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+SELECT
+  node AS node,
+  y,
+  COUNT(*) AS weight
+FROM `sqltree_4`
+GROUP BY
+  1,
+  2;
+
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
+CREATE TEMPORARY VIEW sqltree_5 AS WITH sqltree_coded_0 AS (
+  SELECT
+    codes0,
+    y,
+    splits.first_key,
+    splits.threshold,
+    (
+      SHIFTRIGHT(codes0, splits.shift)
+    ) & splits.mask AS code
+  FROM `sqltree_4` AS r
+  JOIN VALUES
+    (1, 13, 3, -1, 2), (2, 13, 3, -1, 7) AS splits(parent, shift, mask, threshold, first_key)
+    ON r.node = splits.parent
+), sqltree_keyed_1 AS (
+  SELECT
+    codes0,
+    y,
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_0
+), sqltree_routed_2 AS (
+  SELECT
+    codes0,
+    y,
+    routes.child AS node
+  FROM sqltree_keyed_1 AS r
+  JOIN VALUES
+    (3, 3), (4, 4), (5, 3), (8, 5), (9, 6), (10, 6) AS routes(route_key, child)
+    ON r.route_key = routes.route_key
+)
+SELECT
+  *
+FROM sqltree_routed_2 AS stored;
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+SELECT
+  node AS node,
+  y,
+  COUNT(*) AS weight
+FROM `sqltree_5`
 GROUP BY
   1,
   2;

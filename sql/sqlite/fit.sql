@@ -1,5 +1,15 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
+-- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
+SELECT
+  *
+FROM pragma_short_column_names;
+
+-- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
+SELECT
+  *
+FROM pragma_full_column_names;
+
 -- Look for a half-read result, which would keep temporary tables from being dropped.
 SELECT
   1
@@ -241,7 +251,8 @@ FROM sqltree_encoded_1 AS stored;
 -- End the transaction. From here on, only the working table is read.
 RELEASE sqltree_1;
 
--- Count the classes at the root.
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -297,7 +308,7 @@ GROUP BY
   2;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. A row with a missing value joins both children, each with a share of its weight.
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
 CREATE TEMPORARY TABLE "sqltree_3" AS
 WITH sqltree_root_0 AS (
   SELECT
@@ -349,7 +360,7 @@ WITH sqltree_root_0 AS (
     FROM (
       VALUES
         (3, 0, 1.0), (4, 1, 1.0),
-        (2, 0, 6.22807017543859698e-01), (2, 1, 3.77192982456140358e-01)
+        (2, 0, 0.622807017543859698), (2, 1, 0.377192982456140358)
     )
     LIMIT 4
   ) AS routes
@@ -396,6 +407,166 @@ GROUP BY
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_3";
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+WITH sqltree_root_0 AS (
+  SELECT
+    *,
+    0 AS node
+  FROM "sqltree_2"
+)
+SELECT
+  node AS node,
+  y,
+  COUNT(*) AS weight
+FROM sqltree_root_0
+GROUP BY
+  1,
+  2;
+
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
+CREATE TEMPORARY TABLE "sqltree_4" AS
+WITH sqltree_root_0 AS (
+  SELECT
+    *,
+    0 AS node
+  FROM "sqltree_2"
+), sqltree_coded_1 AS (
+  SELECT
+    codes0,
+    y,
+    splits.first_key,
+    splits.threshold,
+    (
+      codes0 >> splits.shift
+    ) & splits.mask AS code
+  FROM sqltree_root_0 AS r
+  CROSS JOIN (
+    SELECT
+      CAST(column1 AS INTEGER) AS parent,
+      CAST(column2 AS INTEGER) AS shift,
+      CAST(column3 AS INTEGER) AS mask,
+      CAST(column4 AS INTEGER) AS threshold,
+      CAST(column5 AS INTEGER) AS first_key
+    FROM (
+      VALUES
+        (0, 7, 63, 31, 2)
+    )
+    LIMIT 1
+  ) AS splits
+    ON r.node = splits.parent
+), sqltree_keyed_2 AS (
+  SELECT
+    codes0,
+    y,
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
+), sqltree_routed_3 AS (
+  SELECT
+    codes0,
+    y,
+    routes.child AS node
+  FROM sqltree_keyed_2 AS r
+  CROSS JOIN (
+    SELECT
+      CAST(column1 AS INTEGER) AS route_key,
+      CAST(column2 AS INTEGER) AS child
+    FROM (
+      VALUES
+        (3, 1), (4, 2), (2, 1)
+    )
+    LIMIT 3
+  ) AS routes
+    ON r.route_key = routes.route_key
+)
+SELECT
+  *
+FROM sqltree_routed_3 AS stored;
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+SELECT
+  node AS node,
+  y,
+  COUNT(*) AS weight
+FROM "sqltree_4"
+GROUP BY
+  1,
+  2;
+
+-- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
+-- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
+CREATE TEMPORARY TABLE "sqltree_5" AS
+WITH sqltree_coded_0 AS (
+  SELECT
+    codes0,
+    y,
+    splits.first_key,
+    splits.threshold,
+    (
+      codes0 >> splits.shift
+    ) & splits.mask AS code
+  FROM "sqltree_4" AS r
+  CROSS JOIN (
+    SELECT
+      CAST(column1 AS INTEGER) AS parent,
+      CAST(column2 AS INTEGER) AS shift,
+      CAST(column3 AS INTEGER) AS mask,
+      CAST(column4 AS INTEGER) AS threshold,
+      CAST(column5 AS INTEGER) AS first_key
+    FROM (
+      VALUES
+        (1, 13, 3, -1, 2), (2, 13, 3, -1, 7)
+    )
+    LIMIT 2
+  ) AS splits
+    ON r.node = splits.parent
+), sqltree_keyed_1 AS (
+  SELECT
+    codes0,
+    y,
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_0
+), sqltree_routed_2 AS (
+  SELECT
+    codes0,
+    y,
+    routes.child AS node
+  FROM sqltree_keyed_1 AS r
+  CROSS JOIN (
+    SELECT
+      CAST(column1 AS INTEGER) AS route_key,
+      CAST(column2 AS INTEGER) AS child
+    FROM (
+      VALUES
+        (3, 3), (4, 4), (5, 3), (8, 5), (9, 6), (10, 6)
+    )
+    LIMIT 6
+  ) AS routes
+    ON r.route_key = routes.route_key
+)
+SELECT
+  *
+FROM sqltree_routed_2 AS stored;
+
+-- Drop a temporary table that is no longer needed.
+DROP TABLE IF EXISTS "sqltree_4";
+
+-- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
+-- row in one branch.
+SELECT
+  node AS node,
+  y,
+  COUNT(*) AS weight
+FROM "sqltree_5"
+GROUP BY
+  1,
+  2;
+
+-- Drop a temporary table that is no longer needed.
+DROP TABLE IF EXISTS "sqltree_5";
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";

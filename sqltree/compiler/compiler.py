@@ -21,7 +21,7 @@ from sqltree.compiler.predicates import PredicateBuilder
 from sqltree.compiler.query import ScoringQuery
 from sqltree.compiler.tree_index import BinarySplit, EqualRuns, TreeIndex
 from sqltree.compiler.weighted_sum import WeightColumnSumBuilder, WeightedSumBuilder
-from sqltree.dialects import Dialect
+from sqltree.dialects import Dialect, VectorizedDialect
 from sqltree.dialects.base import number
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Value
@@ -84,7 +84,7 @@ class Compiler:
         self.tree_index = TreeIndex(model)
         self._query, self._style = query, style
         self._is_large = len(model.leaves) > MAX_READABLE_LEAVES
-        self._is_vectorized = query is not None and self._is_large and dialect.has_constant_time_lookup
+        self._is_vectorized = query is not None and self._is_large and isinstance(dialect, VectorizedDialect)
         self._predicates = PredicateBuilder(Operands(model, dialect, query, source_kinds), self._is_vectorized)
         self._summed_leaves = np.ones(len(model.leaves), dtype=bool)
         self._looks_up_scores = False

@@ -11,6 +11,7 @@ from sqltree.compiler.compiler import Compiler, ExportStyle, class_index_of
 from sqltree.compiler.layout import lines_of
 from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
 from sqltree.dialects import Dialect, dialect_named
+from sqltree.dialects.base import JINJA_START
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Classes, Kind, Names, Role, listed, show
 from sqltree.model.fitted import Model
@@ -21,7 +22,6 @@ from sqltree.syntax import verbatim
 
 MAX_CASE_LENGTH = 1_000_000
 """A lone expression repeats the weighted sum for each class, and some warehouses limit a statement to about 1 MB."""
-JINJA_START = re.compile(r"\{(?=[{%#])")
 
 
 class Outputs(NamedTuple):
@@ -68,8 +68,8 @@ def to_sql(
     training_columns = [column.name for column in model.columns]
     columns = output_columns(Compiler(model, sql_dialect, query, style=style), training_columns, outputs)
     text = query.render(columns, keeps_order=True)
-    if JINJA_START.search(with_clause + table):  # The text is a template, in which only the user's part is code.
-        text = JINJA_START.sub("{{ '{' }}", text)
+    if re.search(JINJA_START, with_clause + table):  # The text is a template, in which only the user's part is code.
+        text = re.sub(JINJA_START, "{{ '{' }}", text)
     return with_clause + text.replace(placeholder, table)
 
 

@@ -8,10 +8,12 @@ from functools import cached_property
 from sqlglot import exp
 
 from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
-from sqltree.compiler.vectorized import position_in, without_statistics
-from sqltree.dialects import Dialect
+from sqltree.dialects import Dialect, VectorizedDialect
 from sqltree.model.columns import Kind, Value, fold_text
 from sqltree.model.fitted import Model
+
+BITS_PER_CATEGORY = 64
+"""A bit string is used while it has at most this many bits for each category that a list would name."""
 
 
 class Operands:
@@ -64,17 +66,23 @@ class Operands:
             return self._column(feature)
         return self._once(feature, "category", self._exact_category(feature))
 
-    def category_code(self, feature: str) -> exp.Expr | None:
-        """A helper column with the value's position in `categories`, from 1, and 0 for any other value."""
-        if self._query is None:
+    def code_test(self, feature: str, categories: tuple[Value, ...]) -> exp.Expr | None:
+        """Test for these categories by a helper column with the value's position in `categories`, where that is fast.
+
+        GET_BIT(CAST('0110' AS BIT), plan__code) = 1
+        """
+        dialect, codes = self.dialect, self.categories[feature]
+        is_dense = len(codes) <= BITS_PER_CATEGORY * len(categories)
+        if not (self._query and isinstance(dialect, VectorizedDialect) and is_dense):
             return None
 
         def build() -> exp.Expr:
             is_as_stored = self.kind(feature) is Kind.TEXT and not self._needs_exact_comparison(feature)
             value = self._column(feature) if is_as_stored else self._exact_category(feature)
-            return position_in(self.dialect, value, [*map(self.dialect.comparison_literal, self.categories[feature])])
+            return dialect.position_in(value, [*map(dialect.comparison_literal, codes)])
 
-        return self._query.helper_column("clean", self._helper_name(feature, "code"), build)
+        code = self._query.helper_column("clean", self._helper_name(feature, "code"), build)
+        return dialect.has_code(code, {codes[category] for category in categories}, len(codes) + 1)
 
     @cached_property
     def categories(self) -> dict[str, dict[Value, int]]:
@@ -103,7 +111,7 @@ class Operands:
         if self._kinds[feature] is None:
             return exp.Null()
         column = self.dialect.column(feature, self._table_alias)
-        return without_statistics(self.dialect, column, self.kind(feature)) if self._is_exported else column
+        return self.dialect.with_nan_visible(column, self.kind(feature)) if self._is_exported else column
 
     def _once(self, feature: str, suffix: str, value: exp.Expr) -> exp.Expr:
         """Put a computed value into a helper column, if the query allows that."""

@@ -5,11 +5,7 @@ from sqlglot import exp
 from sqltree.compiler.conditions import Condition
 from sqltree.compiler.layout import text_of
 from sqltree.compiler.operands import Operands
-from sqltree.compiler.vectorized import has_code
 from sqltree.model.columns import Kind, Value
-
-BITS_PER_CATEGORY = 64
-"""A bit string is used while it has at most this many bits for each category that a list would name."""
 
 
 class PredicateBuilder:
@@ -77,8 +73,6 @@ class PredicateBuilder:
         return f"{self._operands.ordered(feature)} {operator} {text_of(literal, self.dialect)}"
 
     def _is_among(self, feature: str, categories: tuple[Value, ...]) -> exp.Expr:
-        if self._uses_bit_strings:
-            codes = self._operands.categories[feature]
-            if len(codes) <= BITS_PER_CATEGORY * len(categories) and (code := self._operands.category_code(feature)):
-                return has_code(code, {codes[category] for category in categories}, len(codes) + 1)
+        if self._uses_bit_strings and (test := self._operands.code_test(feature, categories)):
+            return test
         return self.dialect.is_in(self._operands.category(feature), [*map(self.dialect.comparison_literal, categories)])

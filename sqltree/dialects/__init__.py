@@ -1,6 +1,6 @@
 """How each SQL dialect writes literals and expressions. No connection is needed, so SQL can be exported for any."""
 
-from sqltree.dialects.base import Dialect
+from sqltree.dialects.base import Dialect, VectorizedDialect
 from sqltree.dialects.bigquery import BigQueryDialect
 from sqltree.dialects.clickhouse import ClickHouseDialect
 from sqltree.dialects.duckdb import DuckDBDialect
@@ -13,7 +13,7 @@ from sqltree.dialects.sqlserver import SQLServerDialect
 from sqltree.dialects.trino import TrinoDialect
 from sqltree.errors import check_choice
 
-__all__ = ["DIALECTS", "Dialect", "dialect_named"]
+__all__ = ["DIALECTS", "Dialect", "VectorizedDialect", "dialect_named"]
 
 DIALECTS: dict[str, Dialect] = {
     dialect.name: dialect

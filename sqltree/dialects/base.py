@@ -3,18 +3,19 @@
 import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import ClassVar
 
-from sqlglot import ErrorLevel, Generator, exp
+from sqlglot import ErrorLevel, exp
 
 from sqltree.model.columns import Kind, Value
 from sqltree.syntax import balanced_chain, copy_if_attached, name, sql
 
-TEXT_NODES = (exp.Identifier, exp.Literal, exp.National, exp.Var)
-"""The nodes that hold raw text: names, strings and SQL that is already rendered."""
+JINJA_START = r"\{(?=[{%#])"
+"""A regular expression for a brace that would start a Jinja tag, if the SQL were put into a dbt model."""
 
 MAX_ARGUMENTS = 100
 """The most arguments to pass to one function. SQLite allows 127, and SQL Server 254."""
@@ -65,8 +66,6 @@ class Dialect:
     """The deepest nesting of CASE expressions to generate, since parsers limit it."""
     star_except: ClassVar[bool] = False
     """Whether the engine has `SELECT * EXCEPT (...)`, and can compute thousands of subquery columns once each."""
-    has_constant_time_lookup: ClassVar[bool] = False
-    """Whether `element_at` takes constant time however many options it has, and returns NULL for a NULL index."""
     greatest_function: ClassVar[str] = "GREATEST"
     """The function that returns the largest of its arguments."""
     lateral_join: ClassVar[str | None] = None
@@ -76,18 +75,9 @@ class Dialect:
     allows_nested_with: ClassVar[bool] = True
     """Whether a subquery may start with WITH."""
 
-    def render(self, tree: exp.Expr, pretty: bool = False) -> str:
+    def render(self, tree: exp.Expr) -> str:
         """Return the SQL text of a syntax tree. The tree is not copied, and rendering may modify it."""
-        tree = self.within_limits(tree)
-        # Pretty-printing must not re-indent a name, a string or rendered SQL that spans lines.
-        multiline = [node for node in tree.find_all(*TEXT_NODES) if "\n" in node.name] if pretty else []
-        for node in multiline:
-            if isinstance(node, exp.Var):
-                node.set("this", node.name.replace("\n", Generator.SENTINEL_LINE_BREAK))
-        text = tree.sql(self.name, pretty=pretty, copy=False, unsupported_level=ErrorLevel.RAISE)
-        if pretty and not multiline:
-            return re.sub(r"\n *THEN ", " THEN ", text)  # Keep each WHEN ... THEN on one line.
-        return text
+        return self.within_limits(tree).sql(self.name, copy=False, unsupported_level=ErrorLevel.RAISE)
 
     def within_limits(self, expression: exp.Expr) -> exp.Expr:
         """Rewrite a large expression, in place, if the engine could not compile it whole."""
@@ -162,7 +152,7 @@ class Dialect:
     def _text_literal(self, value: str) -> exp.Expr:
         """Return a string literal. Unsafe characters are concatenated in: `('a' || CHR(0) || 'b')`."""
         # The capturing group keeps the unsafe characters, at the odd indexes.
-        pieces = re.split(f"({self.unsafe_characters})", value)
+        pieces = re.split(f"({self.unsafe_characters}|{JINJA_START})", value)
         if len(pieces) == 1:
             return self._string(value)
         parts = [
@@ -217,6 +207,10 @@ class Dialect:
         """Convert a column only as far as needed for `column <= threshold` to agree with `value(column)`."""
         return column
 
+    def with_nan_visible(self, column: exp.Expr, kind: Kind) -> exp.Expr:
+        """Return a column in a form in which the optimizer cannot overlook NaN."""
+        return column
+
     def without_nan(self, column: exp.Expr, kind: Kind) -> exp.Expr:
         """Replace NaN with NULL, if the kind can hold NaN. Many engines sort NaN above every number."""
         return self._nan_as_null(column, kind) if kind in self.with_nan else column
@@ -267,6 +261,21 @@ class TemporalClampingDialect(Dialect):
             return value
         low, high = map(self.literal, PYTHON_TEMPORAL_RANGE[kind])
         return sql("CASE WHEN :x < :low THEN :low WHEN :x > :high THEN :high ELSE :x END", x=value, low=low, high=high)
+
+
+class VectorizedDialect(Dialect, ABC):
+    """A base for engines that evaluate a CASE on a vector of rows at a time. A large tree gets a faster form of SQL.
+
+    Their `element_at` must take constant time however many options it has, and return NULL for a NULL index.
+    """
+
+    @abstractmethod
+    def position_in(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+        """Return the value's position among the options, from 1, and 0 for NULL or any other value."""
+
+    @abstractmethod
+    def has_code(self, code: exp.Expr, codes: Collection[int], n_codes: int) -> exp.Expr:
+        """Test in constant time whether `code`, which is in `range(n_codes)`, is one of `codes`."""
 
 
 class FiniteFloatDialect(Dialect):

@@ -1,15 +1,16 @@
 """DuckDB."""
 
+from collections.abc import Collection
+
 from sqlglot import exp
 
-from sqltree.dialects.base import TemporalClampingDialect, call
+from sqltree.dialects.base import TemporalClampingDialect, VectorizedDialect, call, cast
 from sqltree.model.columns import Kind
 from sqltree.syntax import sql
 
 
-class DuckDBDialect(TemporalClampingDialect):
+class DuckDBDialect(TemporalClampingDialect, VectorizedDialect):
     name = "duckdb"
-    has_constant_time_lookup = True
     star_except = True
     collation = '"binary"'
     max_in_list = 4
@@ -18,6 +19,13 @@ class DuckDBDialect(TemporalClampingDialect):
     def comparable(self, column: exp.Expr, kind: Kind) -> exp.Expr:
         """Cast a timestamp to microseconds, since the column may be a TIMESTAMP_NS."""
         return self.cast(column, kind) if kind is Kind.TIMESTAMP else column
+
+    def with_nan_visible(self, column: exp.Expr, kind: Kind) -> exp.Expr:
+        """For floats, return `TRY(x)`, which gives x as it is but hides its statistics from the optimizer.
+
+        Parquet statistics leave out NaN. Trusting them, DuckDB would drop a test for NaN, and take `x <= 5` to be true.
+        """
+        return call("TRY", column) if kind is Kind.FLOAT else column
 
     def greater_than(self, column: exp.Expr, threshold: exp.Expr, kind: Kind) -> exp.Expr:
         """For floats, return `x > 2 AND x <> CAST('NaN' AS DOUBLE)`, which is much faster than NULLIF."""
@@ -37,6 +45,15 @@ class DuckDBDialect(TemporalClampingDialect):
             return super().not_in(value, options)
         position = self._list_position(value.copy(), options)
         return sql("(:position IS NULL AND :value IS NOT NULL)", position=position, value=value)
+
+    def position_in(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
+        """Return `COALESCE(LIST_POSITION(['a', 'b', ...], x), 0)`."""
+        return sql("COALESCE(:position, 0)", position=self._list_position(value, options))
+
+    def has_code(self, code: exp.Expr, codes: Collection[int], n_codes: int) -> exp.Expr:
+        """Return `GET_BIT(CAST('0110' AS BIT), code) = 1`."""
+        bits = "".join("1" if each in codes else "0" for each in range(n_codes))
+        return sql(":bit = 1", bit=call("GET_BIT", cast(exp.Literal.string(bits), "BIT"), code))
 
     def _list_position(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         if isinstance(value, exp.Column) and any(option.is_string for option in options):

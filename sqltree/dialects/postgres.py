@@ -6,14 +6,7 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import (
-    Dialect,
-    TemporalClampingDialect,
-    call,
-    cast,
-    number,
-    union_of_rows,
-)
+from sqltree.dialects.base import Dialect, TemporalClampingDialect, call, cast, number, union_of_rows
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Value
 from sqltree.syntax import copy_if_attached

@@ -6,11 +6,7 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import (
-    Dialect,
-    call,
-    cast,
-)
+from sqltree.dialects.base import Dialect, call, cast
 from sqltree.model.columns import Kind
 
 

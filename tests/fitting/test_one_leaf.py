@@ -37,7 +37,7 @@ def assert_every_count_is_true(con, tree, table, weight="1"):
         assert totals == pytest.approx([n.n * tree.model.tree.statistics[n.id, 0] for n in tree.nodes], abs=1e-9)
 
 
-@pytest.mark.parametrize(("seed", "options"), enumerate(FITS), ids=str)
+@pytest.mark.parametrize(("seed", "options"), [*enumerate(FITS)], ids=str)
 def test_counts_rules_segments_and_predictions_agree(con, fit, seed, options):
     table = random_table(seed, rows=150, classes=3, missing=0.3, weights=True)
     tree = fit(table, weight="w", **options)

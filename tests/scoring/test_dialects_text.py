@@ -1,4 +1,4 @@
-"""The text that the dialects write. For Snowflake, Redshift and SQL Server, which no test runs, this is all there is."""
+"""The text that the dialects write, mainly for Snowflake, Redshift and SQL Server, which no test runs."""
 
 import pytest
 import sqlglot

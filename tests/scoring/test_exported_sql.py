@@ -86,6 +86,13 @@ def test_names_and_values_in_comments_stay_text(duckdb_database):
     assert_matches_oracle(duckdb_database, tree, {"x": [1, 2]})
 
 
+def test_a_value_that_looks_like_jinja_is_safe_to_paste_into_a_template(scoring_database):
+    values = ["{{ a }}", "{% b", "{# c", "{{{"]
+    tree = one_class_each(groups("x", *([value] for value in values)), mix=False)
+    assert not re.search("{[{%#]", tree.to_case(scoring_database.name))
+    assert_matches_oracle(scoring_database, tree, {"x": values})
+
+
 def test_in_a_template_only_the_table_is_jinja():
     text = one_class_each(groups("{{ a }}", ["b"], ["c"]), mix=False).to_sql("{{ ref('t') }}")
     assert """source."{{ '{' }}{ a }}" =""" in text

@@ -133,7 +133,7 @@ def test_a_clash_of_names_says_how_to_rename(duckdb_database):
     ]
 
 
-def test_pretty_printing_does_not_change_the_users_query(duckdb_database):
+def test_the_layout_does_not_change_the_users_query(duckdb_database):
     rows = "SELECT 20 AS age, 'two\n THEN lines' AS plan -- a comment"
     assert duckdb_database.run(churn().to_sql(rows)) == [(20, "two\n THEN lines", "yes")]
 

@@ -195,7 +195,7 @@ def test_the_error_names_a_missing_file(tmp_path):
 @pytest.mark.parametrize("data", ["{}", "SELECT * FROM '{}'"])
 def test_nan_in_parquet_is_missing_though_the_files_statistics_leave_it_out(tmp_path, data):
     pq.write_table(pa.table({"x": [1.0, 2.0, float("nan")], "y": ["lo", "hi", "gone"]}), path := tmp_path / "a.parquet")
-    tree = sqltree.fit(data.format(path), "y", prune="none")
+    tree = sqltree.fit(data.format(path), "y", prune="none", mix=True)
     assert tree.model.features["x"].null_share == pytest.approx(1 / 3)
     assert tree.predict(path).tolist() == ["lo", "hi", "gone"]
 

@@ -241,13 +241,9 @@ class DuckDBEngine(DuckDBPrimitives):
         return bool(self.fetch(select(tables, name=exp.Literal.string(table.name))).num_rows)
 
     def with_nan_visible(self, rows: exp.Expr, columns: Sequence[str]) -> exp.Expr:
-        """Hide the columns' statistics from the optimizer, by `TRY(x)`, which returns x as it is.
-
-            (SELECT * REPLACE (TRY("x") AS "x") FROM rows AS file)
-
-        Parquet statistics leave out NaN. Trusting them, DuckDB would drop a test for NaN, and take `x <= 5` to be true.
-        """
-        return files.replace_columns(rows, {label: exp.Try(this=column(label)) for label in columns})
+        """Return `(SELECT * REPLACE (TRY("x") AS "x") FROM rows AS file)`."""
+        visible = {label: self.dialect.with_nan_visible(column(label), Kind.FLOAT) for label in columns}
+        return files.replace_columns(rows, visible)
 
     def has_row_ids(self, table: exp.Table) -> bool:
         """True for a native DuckDB table with no column named rowid. An attached SQLite table, say, is not native."""
