@@ -1,19 +1,14 @@
 """Decision trees that are learned inside a SQL database and compile to SQL."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqltree.errors import SQLTreeError
-
-if TYPE_CHECKING:
-    from sqltree.fitting import fit
-    from sqltree.model.nodes import Node
-    from sqltree.ranking import plot_entropy, rank_features
-    from sqltree.tree import Tree, load
 
 __all__ = ["Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
 
 # The names load on first use, so that `sqltree --help` does not wait for DuckDB and pandas.
+# Editors and type checkers find them in __init__.pyi.
 _HOMES = {
     "fit": "fitting",
     "rank_features": "ranking",

@@ -226,8 +226,8 @@ def takes_fields_of(
 ) -> Callable[[Callable[[Options], Result]], Callable[Parameters, Result]]:
     """Turn a function of one dataclass into a function whose parameters are the fields of that dataclass.
 
-    The arguments are checked before the call. Type checkers and editors see the fields through the `ParamSpec`, and
-    `help()` sees them through the signature and the docstring that are set here.
+    The arguments are checked before the call. `help()` sees the fields through the signature and the docstring that
+    are set here. Editors see them in `__init__.pyi`, which is generated from those.
     """
 
     def decorate(function: Callable[[Options], Result]) -> Callable[Parameters, Result]:

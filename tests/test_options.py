@@ -13,6 +13,7 @@ import sqltree
 from sqltree.cli import main
 from sqltree.options import FitArguments
 from sqltree.sklearn import SQLTreeClassifier
+from tests import stub
 
 
 def without_spaces(text):
@@ -50,3 +51,7 @@ def test_a_type_checker_sees_the_options():
     found = subprocess.run([sys.executable, "-m", "mypy", "-c", program], capture_output=True, text=True).stdout
     (error,) = (line for line in found.splitlines() if "error:" in line)
     assert '3: error: Argument "missing"' in error
+
+
+def test_the_stub_that_editors_read_is_current():
+    assert stub.PATH.read_text(encoding="utf-8") == stub.stub_text(), "Run python -m tests.stub"
