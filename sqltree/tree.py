@@ -311,9 +311,16 @@ class Tree:
 
     # Saving
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the tree as JSON, atomically."""
-        saving.save(self.model, path)
+    def save(self, path: str | PathLike[str], keep_pruned: bool = False) -> None:
+        """Write the tree as JSON, atomically.
+
+        Args:
+            keep_pruned: Also write the branches that pruning removed, so that `prune` can give a larger tree after
+                loading. Their leaves may hold the target of single training rows.
+        """
+        from sqltree.pruning.resizing import without_pruned_branches
+
+        saving.save(self.model if keep_pruned else without_pruned_branches(self.model), path)
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
         """Pickle the saved JSON, which is flat, since pickling linked nodes would hit the recursion limit."""

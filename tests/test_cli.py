@@ -50,7 +50,7 @@ def test_fit_prints_and_saves_the_tree_that_python_learns(tree):
 @pytest.mark.parametrize(("command", "function"), [("fit", sqltree.fit), ("rank", sqltree.rank_features)])
 def test_a_command_has_every_option_of_its_function(command, function):
     names = {option.name for option in main.commands[command].params}
-    assert names - {"save", "output", "verbose"} == set(inspect.signature(function).parameters)
+    assert names - {"save", "keep_pruned", "output", "verbose"} == set(inspect.signature(function).parameters)
 
 
 def test_text_becomes_the_arguments_that_python_takes():

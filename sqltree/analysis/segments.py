@@ -17,6 +17,7 @@ from sqltree.compiler.rules import rule_descriptions
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Role
 from sqltree.model.fitted import Model
+from sqltree.model.tree_arrays import TreeArrays
 from sqltree.sources.roles import columns_in
 from sqltree.syntax import select, sql, verbatim
 
@@ -136,51 +137,63 @@ def _compare_with_training(model: Model, whole: Floats, fractional: Floats, labe
         fractional: The same with fractional rows divided. The tests use these, since training divided its rows too.
     """
     rules = rule_descriptions(model)
-    sizes = np.array([leaf.n for leaf in model.leaves])
     columns: dict[str, Any] = {
         "leaf": np.array([leaf.id for leaf in model.leaves]),
         "rule": np.array([rules[leaf.id] for leaf in model.leaves], dtype=object),
         "n": whole[..., 0],
     }
-
-    def share(sums: Floats) -> intervals.Rate:
-        weights = sums[..., 0]
-        return intervals.Rate(weights, weights.sum(axis=1, keepdims=True))
-
     with np.errstate(invalid="ignore", divide="ignore"):  # An empty leaf gives NaN.
-        training_share = intervals.Rate(sizes, np.array(model.root.n))
-        columns |= _comparison_columns("share", training_share, share(whole), share(fractional))
-        if labelled:
-            columns |= _outcome_columns(model, sizes, whole, fractional)
+        columns |= _comparison_columns("share", _shares(model.counted_by_rules, whole), _shares(model, fractional))
+        if labelled and model.target.classes:
+            columns |= _comparison_columns("rate", _rates(model.counted_by_rules, whole), _rates(model, fractional))
+        elif labelled:
+            columns |= _comparison_columns("mean", _means(model.counted_by_rules, whole), _means(model, fractional))
     columns["moved"] = np.any([flags for name, flags in columns.items() if name.endswith("_moved")], axis=0)
     return pd.DataFrame({name: np.broadcast_to(values, whole.shape[:2]).ravel() for name, values in columns.items()})
 
 
-def _outcome_columns(model: Model, sizes: Floats, whole: Floats, fractional: Floats) -> dict[str, Any]:
-    """The columns that compare each leaf's rate or mean with training."""
-    statistics = model.tree.statistics[[leaf.id for leaf in model.leaves]]
-    own = statistics[np.arange(len(statistics)), _rate_class_indexes(model)]
-    if model.target.classes:
-        rates = (intervals.Rate(sums[..., 2], sums[..., 1]) for sums in (whole, fractional))
-        return _comparison_columns("rate", intervals.Rate(own, sizes), *rates)
+def _shares(model: Model, sums: Floats) -> tuple[intervals.Rate, intervals.Rate]:
+    """Each leaf's share of the rows, in training and now.
 
-    def mean(sums: Floats) -> intervals.Mean:
-        _, n, total, squares = np.moveaxis(sums, -1, 0)
-        return intervals.Mean(model.root.estimate[0] + total / n, n, np.maximum(squares - total * total / n, 0))
+    If training left out rows with no target, so does this, in each period that has a row with one.
+    """
+    weights, labelled = sums[..., 0], sums[..., 1]
+    weights = np.where(model.target.has_nulls & labelled.any(axis=1, keepdims=True), labelled, weights)
+    training = intervals.Rate(_leaf_arrays(model).weight, np.array(model.root.n))
+    return training, intervals.Rate(weights, weights.sum(axis=1, keepdims=True))
 
-    trained = intervals.Mean(np.where(sizes > 0, own, np.nan), sizes, statistics[:, 1])
-    return _comparison_columns("mean", trained, mean(whole), mean(fractional))
+
+def _rates(model: Model, sums: Floats) -> tuple[intervals.Rate, intervals.Rate]:
+    """Each leaf's rate, in training and now."""
+    leaves = _leaf_arrays(model)
+    of_rate_class = leaves.statistics[np.arange(len(leaves)), _rate_class_indexes(model)]
+    return intervals.Rate(of_rate_class, leaves.weight), intervals.Rate(sums[..., 2], sums[..., 1])
+
+
+def _means(model: Model, sums: Floats) -> tuple[intervals.Mean, intervals.Mean]:
+    """Each leaf's mean, in training and now."""
+    leaves, (_, n, total, squares) = _leaf_arrays(model), np.moveaxis(sums, -1, 0)
+    mean, squared_error = leaves.statistics.T[:2]
+    training = intervals.Mean(np.where(leaves.weight > 0, mean, np.nan), leaves.weight, squared_error)
+    return training, intervals.Mean(model.root.estimate[0] + total / n, n, np.maximum(squares - total * total / n, 0))
+
+
+def _leaf_arrays(model: Model) -> TreeArrays:
+    return model.tree[np.array([leaf.index for leaf in model.leaves])]
 
 
 def _comparison_columns(
-    name: str, training: intervals.Statistic, whole: intervals.Statistic, fractional: intervals.Statistic
+    name: str,
+    whole: tuple[intervals.Statistic, intervals.Statistic],
+    fractional: tuple[intervals.Statistic, intervals.Statistic],
 ) -> dict[str, Any]:
     """The five columns for one statistic: its training value, its new value and interval, and whether it moved."""
-    low, high = whole.interval()
+    (training, now), (divided_in_training, divided_now) = whole, fractional
+    low, high = now.interval()
     return {
         f"train_{name}": training.value,
-        name: whole.value,
+        name: now.value,
         f"{name}_low": low,
         f"{name}_high": high,
-        f"{name}_moved": fractional.differs_from(training),
+        f"{name}_moved": divided_now.differs_from(divided_in_training),
     }

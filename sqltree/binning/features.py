@@ -126,7 +126,7 @@ def _numeric_mapper(
     """Give each value its own bin if the limit allows, and otherwise make ranges."""
     values, weights, is_complete = counts
     if limit is None or len(values) < 2 or (is_complete and len(values) <= limit and not rule.equal_weight_bins):
-        return BinMapper(x, column, values, thresholds_at_values=rule.thresholds_at_values)
+        return BinMapper(x, column, values, False, rule.thresholds_at_values, shortens_thresholds=rule.is_validated)
     ends = (equal_weight_bins if rule.equal_weight_bins else quantile_bins)(weights, limit)
     edges = values.take(ends)
     if column.kind is Kind.FLOAT and not rule.thresholds_at_values:

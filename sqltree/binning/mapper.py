@@ -2,22 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from sqltree.arrays import Floats, Ints
-from sqltree.binning.thresholds import midpoint, shorten
+from sqltree.binning.thresholds import decimal_midpoint, shorten
 from sqltree.engines.primitives import as_doubles
 from sqltree.model.columns import Column, Kind, Role, Value
-
-
-class Threshold(NamedTuple):
-    """A threshold, and a short form of it that leaves every training row on the same side."""
-
-    exact: Value
-    shown: Value
 
 
 @dataclass(frozen=True)
@@ -29,6 +22,7 @@ class BinMapper:
         values: With `has_ranges`, the bin edges: code i takes `values[i - 2] < x <= values[i - 1]`, and the last code
             takes all above the last edge. Otherwise the distinct values: code i is `values[i - 1]`.
         thresholds_at_values: Whether a threshold is a value of the data, as in C4.5 and CHAID, instead of a midpoint.
+        shortens_thresholds: Whether a midpoint is rounded, as far as leaves every training row on its side.
     """
 
     alias: str
@@ -36,6 +30,7 @@ class BinMapper:
     values: pa.Array
     has_ranges: bool = False
     thresholds_at_values: bool = False
+    shortens_thresholds: bool = False
 
     @cached_property
     def n_bins(self) -> int:
@@ -73,18 +68,12 @@ class BinMapper:
                 middle = np.fmax(middle, middle + 5e-16 * np.maximum(np.abs(low), np.abs(middle)))
         return np.clip(self.doubles.searchsorted(middle, side="right"), below, above - 1)
 
-    def threshold(self, below: int, above: int, last_left: int) -> Threshold:
+    def threshold(self, below: int, above: int, last_left: int) -> Value:
         """Return the threshold between two codes, for which `last_left_codes` gave `last_left`."""
-        left = self.value(last_left)
-        if self.has_ranges:
-            return Threshold(left, left)
-        right = self.value(last_left + 1)
-        exact = left
-        if not self.thresholds_at_values:
-            low, high = (left, right) if above == below + 1 else (self.value(below), self.value(above))
-            middle = midpoint(low, high)
-            if isinstance(middle, float):  # Halfway between 0.1 and 0.2 is 0.15, not 0.15000000000000002.
-                middle = shorten(middle, low, high, min_digits=15)
-            if left <= middle < right:  # Otherwise rounding would send a row elsewhere than its code went.
-                exact = middle
-        return Threshold(exact, shorten(exact, left, right))
+        left: Value = self.value(last_left)
+        if self.has_ranges or self.thresholds_at_values:
+            return left
+        middle, right = decimal_midpoint(self.value(below), self.value(above)), self.value(last_left + 1)
+        if not left <= middle < right:  # Rounding would send a row elsewhere than its code went.
+            return left
+        return cast(Value, shorten(middle, left, right) if self.shortens_thresholds else middle)

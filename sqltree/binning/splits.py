@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqltree.arrays import ArrayTable, Floats, Ints, Mask
-from sqltree.binning.mapper import BinMapper, Threshold
+from sqltree.binning.mapper import BinMapper
 from sqltree.model.columns import Role, Value
 from sqltree.model.splits import Split
 from sqltree.ragged import RaggedArray, RaggedIndex
@@ -114,7 +114,7 @@ def decode_splits(splits: BinSplits, mappers: Sequence[BinMapper]) -> list[Split
     decoded = []
     for row, (listed, branches) in enumerate(zip(splits.codes.tolist(), splits.branches.tolist(), strict=True)):
         mapper = mappers[splits.feature.item(row)]
-        cuts: list[Threshold] = []
+        cuts: list[Value] = []
         groups: tuple[tuple[Value, ...], ...] = ()
         if mapper.column.role is Role.NUMERIC:
             cuts = [mapper.threshold(*around) for around in thresholds[row]]
@@ -131,8 +131,7 @@ def decode_splits(splits: BinSplits, mappers: Sequence[BinMapper]) -> list[Split
         is_tested = not math.isnan(splits.log_p.item(row))
         split = Split(
             feature=mapper.column.name,
-            cuts=tuple(cut.exact for cut in cuts),
-            shown=tuple(cut.shown for cut in cuts),
+            cuts=tuple(cuts),
             groups=groups,
             missing=missing_branch if missing_branch >= 0 else None,
             default=default_branch if default_branch >= 0 else None,

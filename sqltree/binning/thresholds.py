@@ -5,6 +5,8 @@ from datetime import date, datetime, time
 from decimal import ROUND_FLOOR, Decimal, localcontext
 from typing import Any
 
+import numpy as np
+
 
 def midpoint(low: Any, high: Any) -> Any:
     """Return the value of the same type that is halfway, rounded down so that `low <= result < high`."""
@@ -18,6 +20,16 @@ def midpoint(low: Any, high: Any) -> Any:
         case time():
             return midpoint(datetime.combine(date.min, low), datetime.combine(date.min, high)).time()
     return low + (high - low) // 2
+
+
+def decimal_midpoint(low: Any, high: Any) -> Any:
+    """Return `midpoint` without floating-point noise: halfway between 0.1 and 0.2 is 0.15, also in single precision."""
+    if not isinstance(low, float):
+        return midpoint(low, high)
+    with np.errstate(over="ignore"):
+        singles = np.array([low, high], np.float32)
+    ends = [float(str(single)) for single in singles] if singles.tolist() == [low, high] else [low, high]
+    return shorten(midpoint(*ends), low, high, min_digits=15)
 
 
 def shorten(value: Any, low: Any, high: Any, min_digits: int = 4) -> Any:

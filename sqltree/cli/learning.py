@@ -73,13 +73,14 @@ def _options_of(arguments_class: type) -> Decorator:
 @click.command()
 @_options_of(FitArguments)
 @click.option("--save", metavar="MODEL", type=click.Path(dir_okay=False), help="Write the tree to this JSON file.")
+@click.option("--keep-pruned", is_flag=True, help="Also save the pruned branches, which may hold single rows.")
 @verbose
-def fit(save: str | None, **options: Any) -> None:
+def fit(save: str | None, keep_pruned: bool, **options: Any) -> None:
     """Learn a tree from DATA and print it."""
     tree = sqltree.fit(**given(options))
     try:
         if save is not None:
-            tree.save(save)
+            tree.save(save, keep_pruned)
     finally:
         click.echo(tree)
 

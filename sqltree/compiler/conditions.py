@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqltree.model.columns import Value
 from sqltree.model.nodes import Node
-from sqltree.model.splits import Split, among, between
+from sqltree.model.splits import Split, among, among_levels, between
 
 MAX_LISTED_CATEGORIES = 30
 """A rule in words lists about this many categories and counts the rest, to stay readable. Its SQL lists them all."""
-
-
-class Bound(NamedTuple):
-    """One end of an interval: the exact threshold for SQL, and its rounded form for display."""
-
-    threshold: Any
-    display: Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +30,8 @@ class Condition:
     included: tuple[Value, ...] = ()
     allows_others: bool = False
     excluded: tuple[Value, ...] = ()
-    lower: Bound | None = None
-    upper: Bound | None = None
+    lower: Any = None
+    upper: Any = None
     missing: bool = False
 
     def __and__(self, other: Condition) -> Condition:
@@ -49,8 +42,8 @@ class Condition:
             included=tuple(sorted({*self._accepted(other.included), *other._accepted(self.included)})),
             allows_others=allows_others,
             excluded=tuple(sorted({*self.excluded, *other.excluded})) if allows_others else (),
-            lower=max(filter(None, (self.lower, other.lower)), default=None),
-            upper=min(filter(None, (self.upper, other.upper)), default=None),
+            lower=max((end for end in (self.lower, other.lower) if end is not None), default=None),
+            upper=min((end for end in (self.upper, other.upper) if end is not None), default=None),
             missing=self.missing and other.missing,
         )
 
@@ -60,21 +53,25 @@ class Condition:
             return set(categories).difference(self.excluded)
         return set(categories).intersection(self.included)
 
-    def describe(self) -> str:
+    def describe(self, levels: tuple[Value, ...] | None = None) -> str:
         """The condition in words, such as `30 < age <= 45` or `plan in {a, b} or missing`.
 
         "or missing" covers unseen categories too. "or unseen" appears only where NULL does not meet the condition.
+
+        Args:
+            levels: The levels of an ordered feature.
         """
         if self.included:
-            text = among(self.feature, self.included, MAX_LISTED_CATEGORIES)
+            if levels:
+                text = among_levels(self.feature, self.included, levels)
+            else:
+                text = among(self.feature, self.included, MAX_LISTED_CATEGORIES)
             if self.allows_others and not self.missing:
                 text += " or unseen"
         elif self.excluded:
             text = f"{self.feature} is unseen"
         elif self.allows_others:
-            lower = self.lower.display if self.lower else None
-            upper = self.upper.display if self.upper else None
-            text = between(self.feature, lower, upper)
+            text = between(self.feature, self.lower, self.upper)
         else:
             return f"{self.feature} is missing" if self.missing else f"no value of {self.feature}"
         return f"{text} or missing" if self.missing else text
@@ -87,8 +84,8 @@ def branch_condition(split: Split, start: int, stop: int) -> Condition:
     if split.groups or only_missing_branch:
         included = tuple(category for group in split.groups[start:stop] for category in group)
         return Condition(split.feature, included, missing=missing)
-    lower = Bound(split.cuts[start - 1], split.shown[start - 1]) if start else None
-    upper = Bound(split.cuts[stop - 1], split.shown[stop - 1]) if stop <= len(split.cuts) else None
+    lower = split.cuts[start - 1] if start else None
+    upper = split.cuts[stop - 1] if stop <= len(split.cuts) else None
     return Condition(split.feature, allows_others=True, lower=lower, upper=upper, missing=missing)
 
 

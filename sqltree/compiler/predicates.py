@@ -54,14 +54,14 @@ class PredicateBuilder:
         if condition.excluded:
             excluded = [*map(self.dialect.comparison_literal, condition.excluded)]
             return self.dialect.render(self.dialect.not_in(operands.category(feature), excluded))
-        if upper:  # `NaN <= x` is not true on any engine, so this needs no guard against NaN.
-            upper_test = self._comparison(feature, "<=", upper.threshold)
-            return f"{self._comparison(feature, '>', lower.threshold)} AND {upper_test}" if lower else upper_test
-        if not lower:
+        if upper is not None:  # `NaN <= x` is not true on any engine, so this needs no guard against NaN.
+            upper_test = self._comparison(feature, "<=", upper)
+            return f"{self._comparison(feature, '>', lower)} AND {upper_test}" if lower is not None else upper_test
+        if lower is None:
             return f"{operands.ordered(feature, without_nan=True)} IS NOT NULL"
         if operands.is_cleaned(feature) or operands.kind(feature) not in self.dialect.with_nan:
-            return self._comparison(feature, ">", lower.threshold)
-        column, threshold = exp.Var(this=operands.ordered(feature)), self.dialect.comparison_literal(lower.threshold)
+            return self._comparison(feature, ">", lower)
+        column, threshold = exp.Var(this=operands.ordered(feature)), self.dialect.comparison_literal(lower)
         return self.dialect.render(self.dialect.greater_than(column, threshold, operands.kind(feature)))
 
     def _comparison(self, feature: str, operator: str, threshold: Value) -> str:

@@ -21,7 +21,7 @@ def rule_descriptions(model: Model, always_show_missing: bool = False) -> dict[i
         if not always_show_missing and model.features[condition.feature].null_share == 0:
             allows_others = condition.allows_others and not condition.included  # This drops "or unseen" too.
             condition = replace(condition, missing=False, allows_others=allows_others)
-        return condition.describe()
+        return condition.describe(model.levels.get(condition.feature))
 
     def join(parts: list[str]) -> str:
         if len(parts) > 1:

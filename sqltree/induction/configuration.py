@@ -54,7 +54,8 @@ def make_splitter(options: TreeOptions, description: DataDescription, target: Ta
 def make_target(description: DataDescription, options: ClassOptions) -> Target:
     """Describe the target, with the user's positive class, class weights and costs."""
     rows = description.rows
-    target = Target(rows.target_name, rows.target_kind, is_expression=description.roles.target is None)
+    is_expression = description.roles.target is None
+    target = Target(rows.target_name, rows.target_kind, is_expression, has_nulls=rows.n_unlabelled > 0)
     if description.classes is None:
         for option in ("positive", "class_weight", "costs"):
             if getattr(options, option) is not None:

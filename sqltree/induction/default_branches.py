@@ -22,7 +22,7 @@ def with_default_branches(grown: GrownTrees, rows: EncodedRows, splitter: Splitt
     Args:
         rows: The training rows of all the trees.
     """
-    grown = _default_to_heaviest(grown)
+    grown = default_to_heaviest(grown)
     if splitter.search.missing_is_value:  # Growth has divided no row.
         return grown
     if any(rows.mappers[feature].column.null_share for feature in np.unique(grown.splits.feature)):
@@ -31,12 +31,12 @@ def with_default_branches(grown: GrownTrees, rows: EncodedRows, splitter: Splitt
     if not is_removed.any():
         return grown
     moves_rows = grown.trees.weight[is_removed].any()
-    grown = _default_to_heaviest(_without_branches(grown, is_removed))
+    grown = default_to_heaviest(_without_branches(grown, is_removed))
     # The rows of a removed branch join its sibling, so this recount can leave no other branch too light.
     return _recount(grown, rows, splitter) if moves_rows else grown
 
 
-def _default_to_heaviest(grown: GrownTrees) -> GrownTrees:
+def default_to_heaviest(grown: GrownTrees) -> GrownTrees:
     """Make the heaviest branch the default of each split that has none. The first wins a tie."""
     trees, default = grown.trees, grown.splits.default_branch.copy()
     nodes = np.flatnonzero(~trees.is_leaf)

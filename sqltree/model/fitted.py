@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from sqltree.arrays import Mask
 from sqltree.model.columns import Column
+from sqltree.model.levels import Levels, all_levels, levels_at_nodes
 from sqltree.model.nodes import Node
 from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.target import Target
@@ -18,13 +19,22 @@ from sqltree.options import Loss, Missing, Smoothing
 
 
 class SizeScore(NamedTuple):
-    """The result of one subtree on the pruning path. Losses are for each unit of weight; `score` is accuracy or R2."""
+    """The result of one subtree on the pruning path.
+
+    Losses are for each unit of weight, and `score` is accuracy or R2. Only a target of two classes has an `auc`.
+    """
 
     n_leaves: int
     training_loss: float
     loss: float
     standard_error: float
     score: float
+    auc: float | None = None
+
+    def scaled(self, factor: float) -> SizeScore:
+        """Convert the losses to another unit."""
+        losses = self.training_loss * factor, self.loss * factor, self.standard_error * factor
+        return SizeScore(self.n_leaves, *losses, self.score, self.auc)
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,12 @@ class Model:
     """The grown tree, the nodes at which it is pruned, and what is needed to read it.
 
     Attributes:
-        tree: The grown tree, in preorder. A node's id is its index.
+        tree: The grown tree, in preorder.
         splits: The table of splits that `tree.split` refers to.
         runners_up: For each of those splits, the best splits of other columns.
-        pruned: The ids of the nodes that act as leaves, although `tree` continues below them.
+        pruned: The indexes of the nodes that act as leaves, although `tree` continues below them.
+        ids: The id of each node of `tree`, if branches have been removed from it. Otherwise an id is the index.
+        whole_rows: If `tree` counts fractional rows, a copy that counts each row in one leaf, as the rules select it.
         mix: Whether scoring divides a row among the branches of a split that has none for its value.
         shrinkage: The strength of hierarchical shrinkage in `tree.value`; 0 under other smoothing.
         forced_depth: The number of top levels that the pruning path keeps: those of `first_splits`, if validated.
@@ -59,6 +71,8 @@ class Model:
     splits: tuple[Split, ...]
     runners_up: tuple[tuple[RunnerUp, ...], ...]
     pruned: frozenset[int] = frozenset()
+    ids: tuple[int, ...] = ()
+    whole_rows: TreeArrays | None = None
     algorithm: str = "cart"
     criterion: str = "gini"
     missing: Missing = "fractional"
@@ -78,21 +92,30 @@ class Model:
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
         """The nodes that pruning left, in preorder."""
-        tree, ids = self.tree.cut_at(self.is_pruned, "pruned")
+        tree, indexes = self.tree.cut_at(self.is_pruned, "pruned")
+        ids, levels = (
+            np.array(self.ids)[indexes] if self.ids else indexes,
+            levels_at_nodes(tree, self.splits, self.levels),
+        )
         classes, children = self.target.classes, tree.children.tolist()
         predictions = [classes[i] for i in self.target.labels(tree.value)] if classes else tree.value[:, 0].tolist()
         branches = {child: branch for siblings in children for branch, child in enumerate(siblings)}
         parents, split_rows = tree.parent.tolist(), tree.split.tolist()
+
+        def condition(node: int) -> str:
+            split: Split = self.splits[split_rows[parents[node]]]
+            return split.condition(branches[node], levels[parents[node]].get(split.feature))
 
         nodes: dict[int, Node] = {}
         for i in reversed(range(len(tree))):
             parent, split = parents[i], split_rows[i]
             nodes[i] = Node(
                 id=ids.item(i),
+                index=indexes.item(i),
                 parent=ids.item(parent) if i else None,
                 branch=branches.get(i, 0),
                 depth=tree.depth.item(i),
-                condition=self.splits[split_rows[parent]].condition(branches[i]) if i else "",
+                condition=condition(i) if i else "",
                 n=tree.weight.item(i),
                 counts=dict(zip(classes, tree.statistics[i].tolist(), strict=False)),
                 estimate=tuple(tree.value[i].tolist()),
@@ -103,6 +126,16 @@ class Model:
                 runners_up=self.runners_up[split] if children[i] else (),
             )
         return tuple(reversed(nodes.values()))
+
+    @cached_property
+    def levels(self) -> Levels:
+        """The levels of each ordered feature that the tree splits on."""
+        return all_levels(self.splits, self.columns)
+
+    @cached_property
+    def counted_by_rules(self) -> Model:
+        """A copy whose nodes have the counts of the training rows that their rules select. Use it only for those."""
+        return replace(self, tree=self.whole_rows, whole_rows=None) if self.whole_rows else self
 
     @property
     def root(self) -> Node:

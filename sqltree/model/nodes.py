@@ -15,6 +15,7 @@ class Node:
 
     Attributes:
         id: Stays the same after pruning and saving. The root is 0.
+        index: The node's position in the arrays of its model.
         parent: The parent's id; None at the root.
         branch: The node's index among its parent's children.
         condition: The test that leads here from the parent, in words; empty at the root.
@@ -27,6 +28,7 @@ class Node:
     """
 
     id: int
+    index: int
     parent: int | None
     branch: int
     depth: int

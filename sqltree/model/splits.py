@@ -1,5 +1,6 @@
 """The split of a finished tree, in the values of the user's column, and its conditions in words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from sqltree.model.columns import Value, show
 
 SHOWN_VALUES = 8
 """A condition lists about this many categories, so that it fits on a line."""
+SHOWN_LEVELS = 4
+"""A longer run of ordered levels is written by its ends."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +18,6 @@ class Split:
 
     Attributes:
         cuts: Ascending. Branch i takes `cuts[i - 1] < x <= cuts[i]`, and the branch after the last cut takes the rest.
-        shown: For each cut, a short value that leaves every training row on the same side.
         groups: Branch i takes the values of `groups[i]`. A value in no group has no branch.
         missing: The branch that NULL takes, which may be one of its own after the others; None if it has none.
         default: The branch of the values that have none of their own. If None, they mix the branches or, where a
@@ -27,7 +29,6 @@ class Split:
 
     feature: str
     cuts: tuple[Value, ...] = ()
-    shown: tuple[Value, ...] = ()
     groups: tuple[tuple[Value, ...], ...] = ()
     missing: int | None = None
     gain: float = 0.0
@@ -44,14 +45,19 @@ class Split:
     def branches(self) -> int:
         return self.known_branches + (self.missing == self.known_branches)
 
-    def condition(self, branch: int) -> str:
-        """Describe one branch in words, such as `age <= 30` or `plan in {basic, plus} or missing`."""
+    def condition(self, branch: int, levels: Sequence[Value] | None = None) -> str:
+        """Describe one branch in words, such as `age <= 30` or `plan in {basic, plus} or missing`.
+
+        Args:
+            levels: For an ordered feature, the levels that can reach this split. No other is listed.
+        """
         if branch == self.known_branches:
             return f"{self.feature} is missing"
         if self.groups:
-            words = among(self.feature, self.groups[branch])
+            group = self.groups[branch]
+            words = among(self.feature, group) if levels is None else among_levels(self.feature, group, levels)
         else:
-            bounds = (None, *self.shown, None)
+            bounds = (None, *self.cuts, None)
             words = between(self.feature, bounds[branch], bounds[branch + 1])
         return f"{words} or missing" if branch == self.missing else words
 
@@ -78,3 +84,10 @@ def among(feature: str, values: tuple[Value, ...], most: int = SHOWN_VALUES) -> 
     listed = values if len(values) <= most + 1 else values[:most]
     rest = f" and {len(values) - len(listed):,} more" if len(listed) < len(values) else ""
     return f"{feature} in {{{', '.join(map(show, listed))}{rest}}}"
+
+
+def among_levels(feature: str, values: tuple[Value, ...], levels: Sequence[Value]) -> str:
+    """Describe those of some consecutive values that are in `levels`, in that order: `grade from D5 to E5`."""
+    members = set(values)
+    run = tuple(level for level in levels if level in members)
+    return among(feature, run) if len(run) <= SHOWN_LEVELS else f"{feature} from {show(run[0])} to {show(run[-1])}"

@@ -20,6 +20,7 @@ class Target:
         positive: The index of the class that rates, lift and AUC refer to; None where no class is singled out.
         class_weight: A weight for each class.
         costs: The misclassification costs, indexed `[actual][predicted]`.
+        has_nulls: Whether some rows of the training data had no target, and were left out.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Target:
     positive: int | None = None
     class_weight: tuple[float, ...] | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
+    has_nulls: bool = False
 
     @cached_property
     def cost_matrix(self) -> Floats:

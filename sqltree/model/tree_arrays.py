@@ -113,7 +113,11 @@ class TreeArrays(ArrayTable):
         """(n_nodes,) the sum of the values of each node's children; 0 for a leaf."""
         return np.asarray(np.bincount(self.parent + 1, values, len(self) + 1)[1:], dtype=float)
 
-    # Making other trees. Each method also returns the old index of every node of the new tree.
+    # Making other trees. A method that returns a pair also gives the old index of every node of the new tree.
+
+    def with_splits_in_order(self) -> TreeArrays:
+        """Refer to a table that has only these nodes' splits, in their order."""
+        return replace(self, split=np.where(self.is_leaf, -1, np.cumsum(~self.is_leaf) - 1))
 
     def select(self, nodes: Ints) -> TreeArrays:
         """Keep these nodes, in this order. The parent of each must be among them."""

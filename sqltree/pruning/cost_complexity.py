@@ -31,6 +31,12 @@ class PruningPath:
         """(n_steps + 1,) the size of each subtree."""
         return self.sum_over_leaves(np.ones(len(self.tree))).round().astype(np.int64)
 
+    @property
+    def subtrees_with_leaf(self) -> tuple[Ints, Ints]:
+        """(n_nodes,) the first and the last subtree of which each node is a leaf. If none, the first is the greater."""
+        first = np.where(self.tree.is_leaf, 0, self.step + 1)
+        return first, np.where(self.tree.parent < 0, len(self.pruned_node), self.step[self.tree.parent])
+
     def sum_over_leaves(self, values: Floats) -> Floats:
         """Add up (n_nodes,) values over the leaves of each subtree, giving (n_steps + 1,)."""
         is_leaf = self.tree.is_leaf

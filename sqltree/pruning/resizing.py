@@ -28,9 +28,10 @@ def path_frame(model: Model, loss: Loss | None) -> pd.DataFrame:
     path = _path_of(model, loss)
     frame = pd.DataFrame({"alpha": path.alpha, "n_leaves": path.n_leaves, "loss": path.sum_over_leaves(path.loss)})
     if model.validation and model.validation.sizes and loss in (None, model.prune_loss):
-        scores = pd.DataFrame(model.validation.sizes).drop(columns="training_loss")
-        names = {"loss": "validation_loss", "standard_error": "validation_se", "score": "validation_score"}
-        return frame.merge(scores.rename(columns=names), on="n_leaves", how="left")
+        scores = pd.DataFrame(model.validation.sizes).drop(columns="training_loss").dropna(axis="columns", how="all")
+        names = {"loss": "loss", "standard_error": "se", "score": "score", "auc": "auc"}
+        scores = scores.rename(columns={old: f"validation_{new}" for old, new in names.items()})
+        return frame.merge(scores, on="n_leaves", how="left")
     return frame
 
 
@@ -44,7 +45,7 @@ def resize(
         ids = list(nodes) if isinstance(nodes, Iterable) else [nodes]
         if unknown := [id for id in ids if id not in model.by_id]:
             raise SQLTreeError(f"This tree has no node with the id {unknown[0]!r}. print(tree) shows the ids.")
-        return replace(model, pruned=model.pruned | {int(id) for id in ids if model.by_id[id].children})
+        return replace(model, pruned=model.pruned | {model.by_id[id].index for id in ids if model.by_id[id].children})
     path = _path_of(model, loss)
     if alpha is not None:
         check_number("alpha", alpha, Range(0))
@@ -53,14 +54,40 @@ def resize(
     return replace(model, pruned=path.pruned_nodes(path.largest_within(n_leaves or 1)))
 
 
+def without_pruned_branches(model: Model) -> Model:
+    """Remove all that the user does not see. The nodes below a leaf could hold single training rows."""
+    tree, kept = model.tree.cut_at(model.is_pruned, "pruned")
+    if len(tree) == len(model.tree):
+        return model
+    split_rows = tree.split[~tree.is_leaf].tolist()
+    tree, whole_rows, validation = tree.with_splits_in_order(), model.whole_rows, model.validation
+    if whole_rows:
+        whole_rows = replace(tree, weight=whole_rows.weight[kept], statistics=whole_rows.statistics[kept])
+    if validation:  # A result still holds only for a subtree that has none of the removed splits.
+        path = _path_of(model, None)
+        first = path.step[kept[tree.is_leaf & ~model.tree.is_leaf[kept]]].max() + 1
+        most_leaves = path.n_leaves[first] if first < len(path.n_leaves) else 0
+        validation = replace(validation, sizes=tuple(size for size in validation.sizes if size.n_leaves <= most_leaves))
+    return replace(
+        model,
+        tree=tree,
+        splits=tuple(model.splits[row] for row in split_rows),
+        runners_up=tuple(model.runners_up[row] for row in split_rows),
+        pruned=frozenset(),
+        ids=tuple(node.id for node in model.nodes),
+        whole_rows=whole_rows,
+        validation=validation,
+    )
+
+
 def summary_subtree(model: Model) -> Model:
     """Return the tree itself or, if it is too large to read, the subtree on its path that is nearest to 16 leaves."""
     if len(model.leaves) <= 2 * SUMMARY_LEAVES:
         return model
-    tree, ids = model.tree.cut_at(model.is_pruned, "pruned")
+    tree, indexes = model.tree.cut_at(model.is_pruned, "pruned")
     path = pruning_path(tree, objective_of(model).training_loss(tree.statistics, model.prune_loss))
     distance = np.where(path.n_leaves > 1, np.abs(np.log(path.n_leaves / SUMMARY_LEAVES)), np.inf)
-    return replace(model, pruned=model.pruned | set(ids[path.pruned_node[: distance.argmin()]].tolist()))
+    return replace(model, pruned=model.pruned | set(indexes[path.pruned_node[: distance.argmin()]].tolist()))
 
 
 def validation_result(model: Model) -> SizeScore | None:
@@ -70,7 +97,7 @@ def validation_result(model: Model) -> SizeScore | None:
         return None
     path = _path_of(model, None)
     subtree = path.largest_within(result.n_leaves)
-    return result if all(path.step[node.id] >= subtree for node in model.nodes if node.children) else None
+    return result if all(path.step[node.index] >= subtree for node in model.nodes if node.children) else None
 
 
 def _path_of(model: Model, loss: Loss | None) -> PruningPath:

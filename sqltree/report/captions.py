@@ -32,7 +32,10 @@ def remarks(model: Model, shown: Model, call: str) -> list[str]:
 
 
 def _score(model: Model, result: SizeScore, loss_name: str) -> str:
-    """One validation result in words. Classification gives the loss too, since a rare class hardly moves accuracy."""
+    """One validation result in words. Accuracy says little without its baseline, least of all for a rare class."""
     if not model.target.classes:
         return f"R2 {result.score:z.3f} with {leaves(result.n_leaves)}"
-    return f"accuracy {percent(result.score)}, {loss_name} {result.loss:.3g} with {leaves(result.n_leaves)}"
+    auc = "" if result.auc is None else f"AUC {result.auc:.3f}, "
+    baseline = max(model.root.counts.values()) / model.root.n
+    accuracy = f"accuracy {percent(result.score)} (baseline {percent(baseline)})"
+    return f"{auc}{accuracy}, {loss_name} {result.loss:.3g} with {leaves(result.n_leaves)}"

@@ -74,6 +74,8 @@ def card_for(model: Model, node: Node) -> Card:
         lines[MAX_LINES - 1 :] = [formatting.truncate("".join(lines[MAX_LINES - 1 :]), LINE_LENGTH)]
     has_hidden_children = node.is_leaf and not model.by_id[node.id].is_leaf
     details = [(formatting.rows(node.n), f"#{node.id} …" if has_hidden_children else f"#{node.id}")]
+    if scored := formatting.scored(model, node):
+        details.insert(0, ("", scored))
     if significance := formatting.significance(model, node.split):
         details.append((significance, ""))
     prediction = formatting.truncate(formatting.prediction(model, node), 20)

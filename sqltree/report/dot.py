@@ -34,7 +34,7 @@ def to_dot(model: Model, full: bool = True) -> str:
 
 
 def _node_label(model: Model, node: Node) -> str:
-    result = f"{formatting.prediction(model, node)} ({formatting.rate_or_sd(model, node) or 'empty'})"
+    result = f"{formatting.prediction(model, node)} ({formatting.rate_and_score(model, node) or 'empty'})"
     size = f"#{node.id}, {formatting.rows(node.n)}"
     return _quoted(formatting.condition(node), result, size, formatting.significance(model, node.split))
 

@@ -6,7 +6,7 @@ from sqltree.model.columns import Value, show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.model.splits import Split
-from sqltree.report.measures import deviation, rate, rate_class
+from sqltree.report.measures import deviation, is_visibly_smoothed, probability, rate, rate_class
 
 
 def weight(n: float) -> str:
@@ -56,6 +56,16 @@ def rate_or_sd(model: Model, node: Node) -> str:
         return f"sd {target_value(model, deviation(model, node))}"
     suffix = "" if model.target.positive is None else f" {truncate(show(rate_class(model, node)), 12)}"
     return percent(rate(model, node)) + suffix
+
+
+def scored(model: Model, node: Node) -> str:
+    """A leaf's probability, such as `scored 4.2%`, if it differs visibly from its rate. Otherwise empty."""
+    differs = node.is_leaf and model.target.classes and is_visibly_smoothed(model, node)
+    return f"scored {percent(probability(model, node))}" if differs else ""
+
+
+def rate_and_score(model: Model, node: Node) -> str:
+    return ", ".join(filter(None, [rate_or_sd(model, node), scored(model, node)]))
 
 
 def condition(node: Node) -> str:

@@ -21,12 +21,11 @@ def node_statistics(model: Model, node: Node) -> dict[str, object]:
     if not model.target.classes:
         mean, overall = measures.mean(model, node), measures.mean(model, model.root)
         return {**common, "mean": mean, "difference": mean - overall, "sd": measures.deviation(model, node)}
-    probability = node.estimate[model.target.classes.index(measures.rate_class(model, node))]
     return {
         **common,
         "rate": measures.rate(model, node),
         "lift": measures.lift(model, node),
-        "probability": probability,
+        "probability": measures.probability(model, node),
     }
 
 

@@ -34,6 +34,17 @@ def rate(model: Model, node: Node) -> float:
     return class_share(node, rate_class(model, node))
 
 
+def probability(model: Model, node: Node) -> float:
+    """What the node scores for its `rate_class`. Smoothing moves it away from the rate."""
+    return node.estimate[model.target.classes.index(rate_class(model, node))]
+
+
+def is_visibly_smoothed(model: Model, node: Node) -> bool:
+    """Whether the probability is a percentage point from the rate or, near 0% or 100%, a quarter of the way there."""
+    scored = probability(model, node)
+    return abs(scored - rate(model, node)) > min(max(min(scored, 1 - scored) / 4, 0.001), 0.01)
+
+
 def lift(model: Model, node: Node) -> float:
     """The node's rate divided by the same class's share of all the rows."""
     return rate(model, node) / (class_share(model.root, rate_class(model, node)) or math.nan)
@@ -41,9 +52,9 @@ def lift(model: Model, node: Node) -> float:
 
 def mean(model: Model, node: Node) -> float:
     """The mean of a numeric target."""
-    return model.tree.statistics.item(node.id, 0) if node.n else math.nan
+    return model.tree.statistics.item(node.index, 0) if node.n else math.nan
 
 
 def deviation(model: Model, node: Node) -> float:
     """The standard deviation of a numeric target."""
-    return math.sqrt(max(model.tree.statistics.item(node.id, 1), 0) / node.n) if node.n else math.nan
+    return math.sqrt(max(model.tree.statistics.item(node.index, 1), 0) / node.n) if node.n else math.nan

@@ -87,7 +87,7 @@ def _node_row(model: Model, node: Node, palette: Palette, expanded: Model) -> st
         f'<span class="condition" style="--depth:{min(node.depth, MAX_INDENT)}">'
         f'<span class="expander"></span>{escape(formatting.condition(node))}</span>'
         f'<span class="size">{formatting.rows(node.n)}</span><span class="bar">{bar}</span>'
-        f'<span class="rate">{escape(formatting.rate_or_sd(model, node))}</span>'
+        f'<span class="rate">{escape(formatting.rate_and_score(model, node))}</span>'
         f"<b>{escape(formatting.prediction(model, node))}</b></div>"
     )
 
@@ -97,6 +97,18 @@ def _details(model: Model, node: Node) -> dict[str, object]:
 
     The script leaves out those that are empty.
     """
+    split = [(node.split.feature, f"gain {node.split.gain:.3g}")] if node.split else []
+    return {
+        **_training_rows(model.counted_by_rules, model.counted_by_rules.by_id[node.id]),
+        "Split": split,
+        "Test (p adjusted)": formatting.significance(model, node.split),
+        "Runners-up": [(other.condition, f"gain {other.gain:.3g}") for other in node.runners_up],
+        "Not split": node.stop and (model.by_id[node.id].stop or "the full tree goes on from here"),
+    }
+
+
+def _training_rows(model: Model, node: Node) -> dict[str, object]:
+    """The sections of the details that describe the rows which the node's rule selects."""
     statistics = [
         ("prediction", formatting.prediction(model, node)),
         ("rows", f"{formatting.weight(node.n)} ({formatting.percent(measures.support(model, node))})"),
@@ -113,15 +125,7 @@ def _details(model: Model, node: Node) -> dict[str, object]:
         counts = []
         statistics.append(("mean", formatting.target_value(model, measures.mean(model, node))))
         statistics.append(("standard deviation", formatting.target_value(model, measures.deviation(model, node))))
-    split = [(node.split.feature, f"gain {node.split.gain:.3g}")] if node.split else []
-    return {
-        "Training rows": statistics,
-        "Classes": counts,
-        "Split": split,
-        "Test (p adjusted)": formatting.significance(model, node.split),
-        "Runners-up": [(other.condition, f"gain {other.gain:.3g}") for other in node.runners_up],
-        "Not split": node.stop and (model.by_id[node.id].stop or "the full tree goes on from here"),
-    }
+    return {"Training rows": statistics, "Classes": counts}
 
 
 def _asset(name: str) -> str:

@@ -45,6 +45,9 @@ def _columns(model: Model, shown: Model) -> list[TextColumn]:
         *(_regression_columns(shown) if is_regression else _class_columns(shown)),
         TextColumn("prediction", [formatting.prediction(model, node) for node in nodes], align_right=is_regression),
     ]
+    if any(formatting.scored(model, node) for node in nodes):
+        scores = [formatting.percent(measures.probability(model, node)) if node.is_leaf else "" for node in nodes]
+        columns.insert(len(columns) - (model.target.positive is not None), TextColumn("scored", scores))
     tests = [formatting.significance(model, node.split) for node in nodes]
     if any(tests):
         columns.append(TextColumn("test of its split (p adjusted)", tests, align_right=False))

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from sqltree.arrays import Floats, Ints, Mask
+from sqltree.arrays import Floats, Mask
 from sqltree.binning.splits import BinSplits, decode_splits
 from sqltree.histograms.recount import count_at_nodes
-from sqltree.induction.default_branches import with_default_branches
+from sqltree.induction.default_branches import default_to_heaviest, with_default_branches
 from sqltree.induction.grower import GrownTrees
 from sqltree.induction.objectives.classification import Classification
 from sqltree.induction.splitters.base import Splitter
 from sqltree.model.columns import Column
 from sqltree.model.fitted import Model
+from sqltree.model.levels import all_levels, levels_at_nodes
 from sqltree.model.smoothing import shrink
 from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.tree_arrays import TreeArrays
@@ -53,16 +54,18 @@ def finish_model(
         result = validate(tree, fold_trees, plan, options, forced_depth)
     shrinkage = result.shrinkage if result else 0.0
     value = shrink(tree, objective.leaf_values(tree.statistics, laplace=smoothing == "laplace"), shrinkage)
-    splits, runners_up = _decode(tree.split[~tree.is_leaf], grown, splitter)
+    splits, runners_up = _decode(tree, grown, splitter)
+    whole_rows = _count_whole_rows(tree, grown, folds, plan, splitter) if options.mix else None
+
+    def finished(counted: TreeArrays) -> TreeArrays:
+        statistics = objective.statistics_in_target_units(counted.statistics)
+        return replace(counted.with_splits_in_order(), statistics=statistics, value=value)
+
     return Model(
         target=objective.target,
         columns=columns,
-        tree=replace(
-            tree,
-            split=np.where(tree.is_leaf, -1, np.cumsum(~tree.is_leaf) - 1),
-            statistics=objective.statistics_in_target_units(tree.statistics),
-            value=value,
-        ),
+        tree=finished(tree),
+        whole_rows=whole_rows and finished(whole_rows),
         splits=splits,
         runners_up=runners_up,
         pruned=result.pruned if result else frozenset(),
@@ -88,7 +91,7 @@ def _prune_by_training_rows(
         assert isinstance(objective, Classification)
 
         def recount(trial: TreeArrays, new_shares: Mask) -> Floats:
-            return count_at_nodes(folds.training, trial, grown.splits, objective.node_aggregates, new_shares)
+            return count_at_nodes(folds.main_rows, trial, grown.splits, objective.node_aggregates, new_shares)
 
         tree, raised_splits = prune_pessimistically(tree, objective, options, forced_depth, recount)
         is_kept = ~np.isin(grown.runner_up_of, raised_splits)
@@ -96,18 +99,39 @@ def _prune_by_training_rows(
     return tree.in_preorder()[0], grown
 
 
+def _count_whole_rows(
+    tree: TreeArrays, grown: GrownTrees, folds: Folds, plan: ValidationPlan | None, splitter: Splitter
+) -> TreeArrays | None:
+    """Count a tree that mixes as its rules select the rows: each in one leaf. None if no row can have been divided."""
+    objective, aggregates = splitter.objective, splitter.objective.node_aggregates
+    held_out = folds.held_out if plan and plan.adds_held_out_counts else None
+    features = np.unique(grown.splits.feature[tree.split[~tree.is_leaf]])
+    if not held_out and not any(splitter.mappers[feature].column.null_share for feature in features):
+        return None
+    splits = default_to_heaviest(replace(grown, trees=tree)).splits
+    sums = count_at_nodes(folds.main_rows, tree, splits, aggregates)
+    if held_out:
+        sums = aggregates.merge(sums, count_at_nodes(held_out, tree, splits, aggregates))
+    return objective.summarize(replace(tree, statistics=sums))
+
+
 def _decode(
-    rows: Ints, grown: GrownTrees, splitter: Splitter
+    tree: TreeArrays, grown: GrownTrees, splitter: Splitter
 ) -> tuple[tuple[Split, ...], tuple[tuple[RunnerUp, ...], ...]]:
-    """Translate these rows of the table of splits, and their runners-up."""
+    """Translate the splits of the tree's nodes, and their runners-up."""
 
     def in_target_units(splits: BinSplits) -> list[Split]:
         return decode_splits(replace(splits, gain=splitter.objective.in_target_units(splits.gain)), splitter.mappers)
 
-    runners_up: dict[int, list[RunnerUp]] = {row: [] for row in rows.tolist()}
-    is_needed = np.isin(grown.runner_up_of, rows)
-    for row, split in zip(
-        grown.runner_up_of[is_needed].tolist(), in_target_units(grown.runners_up[is_needed]), strict=True
-    ):
-        runners_up[row].append(RunnerUp(split.feature, split.condition(0), split.gain))
-    return tuple(in_target_units(grown.splits[rows])), tuple(map(tuple, runners_up.values()))
+    nodes = np.flatnonzero(~tree.is_leaf)
+    node_of_row = dict(zip(tree.split[nodes].tolist(), nodes.tolist(), strict=True))
+    is_needed = np.isin(grown.runner_up_of, tree.split[nodes])
+    splits, others = in_target_units(grown.splits[tree.split[nodes]]), in_target_units(grown.runners_up[is_needed])
+    at_root = all_levels([*splits, *others], (mapper.column for mapper in splitter.mappers))
+    levels = levels_at_nodes(tree.with_splits_in_order(), splits, at_root)
+
+    runners_up: dict[int, list[RunnerUp]] = {row: [] for row in node_of_row}
+    for row, other in zip(grown.runner_up_of[is_needed].tolist(), others, strict=True):
+        condition = other.condition(0, levels[node_of_row[row]].get(other.feature))
+        runners_up[row].append(RunnerUp(other.feature, condition, other.gain))
+    return tuple(splits), tuple(map(tuple, runners_up.values()))

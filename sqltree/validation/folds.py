@@ -25,6 +25,15 @@ class Folds(NamedTuple):
     held_out: EncodedRows | None
     n_trees: int
 
+    @property
+    def main_rows(self) -> EncodedRows:
+        """The training rows of tree 0."""
+        rows = self.training
+        if self.n_trees == 1:
+            return rows
+        main = rows.then("main", select("SELECT * FROM :rows WHERE node = 0", rows=rows.relation.table))
+        return replace(main, n_rows=rows.n_rows // self.n_trees)
+
 
 def mark_latest_rows(rows: TrainingRows, share: float, seed: int) -> exp.Expr:
     """Return an expression that is 1 on about this share of the rows, the latest by the `validate_by` column.

@@ -15,6 +15,7 @@ from sqltree.model.tree_arrays import TreeArrays
 from sqltree.options import Loss, Selection, Smoothing, TreeOptions
 from sqltree.pruning.cost_complexity import PruningPath, pruning_path
 from sqltree.pruning.reduced_error import reduced_error_pruning
+from sqltree.validation.auc import auc_of_subtrees
 from sqltree.validation.plan import ValidationPlan
 
 SHRINKAGE_STRENGTHS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 1024.0, 4096.0)
@@ -42,7 +43,11 @@ class FoldTrees:
 
     def losses(self, loss: Loss, shrinkage: float) -> HeldOutLoss:
         """Return the loss of each node's held-out rows, if the node were a leaf."""
-        return self.objective.validation_loss(shrink(self.trees, self._unsmoothed, shrinkage), self.held_out, loss)
+        return self.objective.validation_loss(self.values(shrinkage), self.held_out, loss)
+
+    def values(self, shrinkage: float) -> Floats:
+        """Return (n_nodes, n_outputs) what each node predicts as a leaf."""
+        return shrink(self.trees, self._unsmoothed, shrinkage)
 
     @cached_property
     def _unsmoothed(self) -> Floats:
@@ -92,7 +97,7 @@ def validate(
 
     sizes: tuple[SizeScore, ...] = ()
     if options.prune in ("cost_complexity", "none"):  # Other ways to prune give a tree that is not on the path.
-        sizes = _size_scores(path, HeldOutLoss(*map(curves.by_subtree, folds.losses(loss, strength))), folds)
+        sizes = _size_scores(path, curves, folds, loss, strength)
     return ValidationResult(pruned, strength, Validation(plan.method, objective.loss_name(loss), sizes))
 
 
@@ -147,8 +152,11 @@ def _standard_error(total: Floats, squares: Floats, weight: float) -> Floats:
     return np.sqrt(np.maximum(squares - total**2 / weight, 0))
 
 
-def _size_scores(path: PruningPath, losses: HeldOutLoss, folds: FoldTrees) -> tuple[SizeScore, ...]:
+def _size_scores(
+    path: PruningPath, curves: _Curves, folds: FoldTrees, loss: Loss, shrinkage: float
+) -> tuple[SizeScore, ...]:
     objective, weight = folds.objective, folds.held_out_weight
+    losses = HeldOutLoss(*map(curves.by_subtree, folds.losses(loss, shrinkage)))
     mean_losses = [
         path.sum_over_leaves(path.loss) / path.tree.weight[0],
         losses.total / weight,
@@ -158,4 +166,9 @@ def _size_scores(path: PruningPath, losses: HeldOutLoss, folds: FoldTrees) -> tu
         *map(objective.in_target_units, mean_losses),
         objective.validation_score(losses.errors, folds.held_out_totals),
     ]
-    return tuple(map(SizeScore, path.n_leaves.tolist(), *(np.nan_to_num(column).tolist() for column in columns)))
+    columns = [np.nan_to_num(column) for column in columns]
+    if len(objective.target.classes) == 2:
+        auc = auc_of_subtrees(curves.fold_path, curves.match, folds.values(shrinkage)[:, 1], folds.held_out)
+        columns += [auc] if np.isfinite(auc).all() else []
+    sizes = map(SizeScore, path.n_leaves.tolist(), *(column.tolist() for column in columns))
+    return tuple(size.scaled(objective.reported_unit(loss)) for size in sizes)

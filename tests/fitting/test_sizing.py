@@ -124,7 +124,7 @@ def test_validation_losses_are_those_of_the_pruned_trees(fit, classes, loss):
         elif loss == "error":
             errors = sized.predict(held) != held.y
         else:
-            errors = ((sized.predict_proba(held) - pd.get_dummies(held.y)) ** 2).sum(axis=1)
+            errors = ((sized.predict_proba(held) - pd.get_dummies(held.y)) ** 2)["q"]
         assert (row.validation_loss, row.validation_se) == pytest.approx((errors.mean(), errors.std(ddof=0) / 150**0.5))
 
 

@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import replace
 
 import pytest
@@ -22,7 +23,7 @@ def test_a_tree_of_two_classes_gives_the_rate_of_the_positive_one():
         "   3  │  └─ plan in {plus, pro} *    20  20.0%         35.0%  false",
         "   4  └─ age > 30 *                  60  60.0%         10.0%  false",
         "",
-        "Validation (10 folds): accuracy 82.0%, Brier score 0.3 with 3 leaves.",
+        "Validation (10 folds): accuracy 82.0% (baseline 70.0%), Brier score 0.3 with 3 leaves.",
         'Note: "id" looks like an id.',
     ]
 
@@ -71,7 +72,8 @@ def test_a_large_tree_is_pruned_for_display_and_shows_both_scores():
     shown = text.count(" *  ") + text.count(" ...  ")
     assert 8 < shown <= 20
     assert f"Showing the best {shown} of 50 leaves; tree.to_text(full=True) shows all." in text
-    assert f"accuracy 90.0%, Brier score 0 with 50 leaves; accuracy 80.0%, Brier score 0 with {shown} leaves" in text
+    scores = re.findall(r"accuracy (\S+) \(baseline \S+\), Brier score 0 with (\d+) leaves", text)
+    assert scores == [("90.0%", "50"), ("80.0%", str(shown))]
     assert as_text(model, full=True).count(" *  ") == 50
 
 

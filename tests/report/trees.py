@@ -13,7 +13,7 @@ AWKWARD = ["R&D <new>", '</script><b id="x">', "$x$ and $\\nope{$", 'C:\\ "in" \
 
 
 def cut(feature, at, **others):
-    return Split(feature, cuts=(at,), shown=(at,), **others)
+    return Split(feature, cuts=(at,), **others)
 
 
 def churn():

@@ -1,5 +1,6 @@
 """explain, top and segments."""
 
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -116,7 +117,8 @@ def test_missing_values_alone_are_not_flagged_as_drift():
     rng = np.random.default_rng(0)
     x = rng.random(4000)
     rows = pd.DataFrame({"x": np.where(rng.random(4000) < 0.4, np.nan, x), "y": x > 0.6})
-    result = sqltree.fit(rows, "y", max_depth=1, prune="none", mix=True).segments(rows)
+    tree = sqltree.fit(rows, "y", max_depth=1, prune="none", mix=True)
+    result = sqltree.Tree(replace(tree.model, whole_rows=None)).segments(rows)  # As from a file of version 1.
     assert result["share"].max() > result["train_share"].max() + 0.1
     assert not result["moved"].any()
 

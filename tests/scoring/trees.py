@@ -24,7 +24,7 @@ def kind_of(value):
 
 
 def cut(feature, *cuts, missing=None):
-    return Split(feature, cuts, cuts, missing=missing)
+    return Split(feature, cuts, missing=missing)
 
 
 def groups(feature, *groups, missing=None):

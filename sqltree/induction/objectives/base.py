@@ -193,6 +193,10 @@ class Objective(ABC):
     def validation_score(self, errors: Floats, held_out: Floats) -> Floats:
         """Turn total errors into accuracy or R2. `held_out` has the (n_sums,) additive sums of all held-out rows."""
 
+    def reported_unit(self, loss: Loss) -> float:
+        """Return the factor from the validation loss to the unit in which reports give it."""
+        return 1.0
+
     @abstractmethod
     def loss_name(self, loss: Loss) -> str:
         """Return what reports call the validation loss."""

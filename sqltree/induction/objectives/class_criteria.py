@@ -1,10 +1,13 @@
 """The criteria for classes that need no test: Gini, entropy, gain ratio, twoing and error."""
 
+import math
+
 import numpy as np
 
 from sqltree.arrays import TINY, Floats, Ints, Mask, share_of
 from sqltree.induction.objectives.base import Scores, SplitSums
 from sqltree.induction.objectives.classification import Classification, shares
+from sqltree.options import Loss
 from sqltree.ragged import RaggedIndex
 
 
@@ -17,7 +20,7 @@ class Gini(Classification):
 
 
 class Entropy(Classification):
-    score_name = "log loss in bits"
+    score_name = "log loss"
 
     def divergence(self, counts: Floats, parent: Floats) -> Floats:
         """weight * sum p log2 (p / parent's p)"""
@@ -29,8 +32,12 @@ class Entropy(Classification):
         return np.asarray(-(counts * np.log2(np.maximum(shares(counts), TINY))).sum(axis=0))
 
     def proper_score(self, probabilities: Floats) -> Floats:
-        """-log2 p, at most 20 bits for a class that was given no chance"""
-        return -np.log2(np.maximum(probabilities, 2**-20))
+        """-log2 p, clipped as in scikit-learn for a class that was given no chance"""
+        return -np.log2(np.maximum(probabilities, np.finfo(float).eps))
+
+    def reported_unit(self, loss: Loss) -> float:
+        """As in scikit-learn, the log loss is reported in nats."""
+        return math.log(2) if loss == "impurity" else 1.0
 
 
 class GainRatio(Entropy):

@@ -140,5 +140,9 @@ class Classification(Objective):
     def validation_score(self, errors: Floats, held_out: Floats) -> Floats:
         return np.asarray(1 - errors / held_out.sum())
 
+    def reported_unit(self, loss: Loss) -> float:
+        """As in scikit-learn, the Brier score of two classes counts only one of them."""
+        return 0.5 if loss == "impurity" and len(self.target.classes) == 2 else 1.0
+
     def loss_name(self, loss: Loss) -> str:
         return self.score_name if loss == "impurity" else "error"

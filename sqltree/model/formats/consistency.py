@@ -19,6 +19,8 @@ def check_consistency(model: Model) -> None:
     _check_target(model.target)
     _check_structure(model)
     _check_weights(model.tree, len(model.target.classes))
+    if model.whole_rows:
+        _check_weights(model.whole_rows, len(model.target.classes), allows_empty_splits=True)
     for split in model.splits:
         _check_split(split)
 
@@ -41,14 +43,16 @@ def _check_structure(model: Model) -> None:
     tree, ids = model.tree, np.arange(len(model.tree))
     _require_of_nodes((tree.parent < ids) & ((tree.parent >= 0) | (ids == 0)), "the parent is not an earlier node")
     _require_of_nodes(tree.in_preorder()[1] == ids, "the nodes are not in preorder")
-    require(all(id < len(tree) for id in model.pruned), "a pruned node does not exist")
+    require(all(index < len(tree) for index in model.pruned), "a pruned node does not exist")
+    ids_ascend = all(before < after for before, after in pairwise(model.ids))
+    require(not model.ids or (len(model.ids) == len(tree) and not model.ids[0] and ids_ascend), "the ids do not fit")
     require(len(model.runners_up) == len(model.splits), "the runners-up do not fit the splits")
     _require_of_nodes(tree.split < len(model.splits), "the split does not exist")
     n_branches = np.array([*(split.branches for split in model.splits), 0])  # The last entry serves the leaves.
     _require_of_nodes(tree.children.lengths == n_branches[tree.split], "the children do not fit the split")
 
 
-def _check_weights(tree: TreeArrays, n_classes: int) -> None:
+def _check_weights(tree: TreeArrays, n_classes: int, allows_empty_splits: bool = False) -> None:
     def adds_up(totals: Floats) -> Mask:
         # Small weights are found by subtracting large ones, so rounding errors scale with the root's weight.
         return np.isclose(totals, tree.weight, rtol=1e-6, atol=1e-6 * tree.weight[0])
@@ -58,7 +62,8 @@ def _check_weights(tree: TreeArrays, n_classes: int) -> None:
     require(n_statistics == n_classes if n_classes else n_statistics >= 2, "the statistics do not fit the target")
     require(tree.weight[0] > 0, "the root has no weight")
     below = tree.sum_children(tree.weight)
-    _require_of_nodes(tree.is_leaf | ((below > 0) & adds_up(below)), "the children's weights do not add up")
+    has_rows = (below > 0) | allows_empty_splits
+    _require_of_nodes(tree.is_leaf | (has_rows & adds_up(below)), "the children's weights do not add up")
     if n_classes:
         counts = tree.statistics
         _require_of_nodes((counts.min(axis=1) >= 0) & adds_up(counts.sum(axis=1)), "the counts do not add up")
@@ -70,7 +75,6 @@ def _check_split(split: Split) -> None:
     require(split.branches > 1, f"{where} there is only one branch")
     require(not (split.cuts and split.groups), f"{where} there are both cuts and groups")
     require(all(below < above for below, above in pairwise(cuts)), f"{where} the cuts do not ascend")
-    require(len(split.shown) == len(split.cuts), f"{where} the shown cuts do not fit the cuts")
     require(all(split.groups), f"{where} a group is empty")
     require(_are_distinct([value for group in split.groups for value in group]), f"{where} a value is in two groups")
     require((split.missing or 0) < split.branches, f"{where} the branch for missing values does not exist")

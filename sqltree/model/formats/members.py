@@ -1,9 +1,10 @@
 """The parts of a saved file that all format versions share. Each converts to and from its part of a `Model`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import SizeScore, Validation
@@ -50,23 +51,21 @@ class SavedTarget(Saved):
     positive: Count | None = None
     class_weight: tuple[Weight, ...] | None = None
     costs: tuple[tuple[Finite, ...], ...] | None = None
+    has_nulls: bool = False
 
     @classmethod
     def write(cls, target: Target) -> Self:
-        classes = write_values(target.classes)
-        return cls(
-            target.name, target.kind, target.is_expression, classes, target.positive, target.class_weight, target.costs
-        )
+        saved = cls(*(getattr(target, name) for name in cls.__struct_fields__))
+        return structs.replace(saved, classes=write_values(target.classes))
 
     def read(self) -> Target:
         classes = read_values(self.classes, self.kind, "the classes")
-        return Target(self.name, self.kind, self.is_expression, classes, self.positive, self.class_weight, self.costs)
+        return replace(Target(**structs.asdict(self)), classes=classes)
 
 
 class SavedSplit(Saved):
     feature: Text
     cuts: list[Any] = []
-    shown: list[Any] = []
     groups: list[list[Any]] = []
     missing: Count | None = None
     default: Count | None = None
@@ -79,7 +78,6 @@ class SavedSplit(Saved):
         return cls(
             feature=split.feature,
             cuts=write_values(split.cuts),
-            shown=write_values(split.shown),
             groups=[write_values(group) for group in split.groups],
             missing=split.missing,
             default=split.default,
@@ -95,7 +93,6 @@ class SavedSplit(Saved):
         return Split(
             feature=self.feature,
             cuts=read_values(self.cuts, kind, description),
-            shown=read_values(self.shown, kind, description),
             groups=tuple(read_values(group, kind, description) for group in self.groups),
             missing=self.missing,
             default=self.default,
@@ -124,13 +121,16 @@ class SavedSize(Saved):
     loss: Number
     standard_error: Number
     score: Number
+    auc: Finite | None = None
 
     @classmethod
     def write(cls, size: SizeScore) -> Self:
-        return cls(size.n_leaves, *map(write_number, size[1:]))
+        losses = write_number(size.training_loss), write_number(size.loss), write_number(size.standard_error)
+        return cls(size.n_leaves, *losses, write_number(size.score), size.auc)
 
     def read(self) -> SizeScore:
-        return SizeScore(self.n_leaves, *map(float, (self.training_loss, self.loss, self.standard_error, self.score)))
+        losses = float(self.training_loss), float(self.loss), float(self.standard_error)
+        return SizeScore(self.n_leaves, *losses, float(self.score), self.auc)
 
 
 class SavedValidation(Saved):

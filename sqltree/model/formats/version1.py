@@ -1,13 +1,22 @@
 """Format version 1, which release 0.1.0 wrote: a list of nodes in preorder, without leaf values."""
 
+import math
 from dataclasses import replace
+from typing import Any
 
-from sqltree.model.fitted import Model
+from sqltree.model.columns import Role
+from sqltree.model.fitted import Model, Validation
 from sqltree.model.formats.consistency import require
 from sqltree.model.formats.members import Saved, SavedHeader, SavedRunnerUp, SavedSplit
 from sqltree.model.formats.values import Count, Finite, Number, Text, Weight
 from sqltree.model.formats.version2 import SavedTree, read_model
 from sqltree.model.smoothing import class_shares, shrink
+
+
+class SplitWithShownCuts(SavedSplit):
+    """`shown` held rounded cuts for display. They are not read, since a cut is shown as it is scored."""
+
+    shown: list[Any] = []
 
 
 class SavedNode(Saved):
@@ -16,7 +25,7 @@ class SavedNode(Saved):
     n: Weight
     values: list[Finite]
     sse: Number = 0.0
-    split: SavedSplit | None = None
+    split: SplitWithShownCuts | None = None
     children: list[Count] = []
     stop: Text = ""
     runners_up: list[SavedRunnerUp] = []
@@ -32,7 +41,13 @@ class Document(SavedHeader):
         unsmoothed = model.tree.value
         if model.target.classes:
             unsmoothed = class_shares(model.tree.statistics, laplace=model.smoothing == "laplace")
-        return replace(model, tree=replace(model.tree, value=shrink(model.tree, unsmoothed, model.shrinkage)))
+        has_nulls = any(column.null_share for column in model.columns if column.role is Role.TARGET)
+        return replace(
+            model,
+            target=replace(model.target, has_nulls=has_nulls),
+            tree=replace(model.tree, value=shrink(model.tree, unsmoothed, model.shrinkage)),
+            validation=model.validation and _in_usual_units(model.validation, len(model.target.classes)),
+        )
 
     def _as_arrays(self) -> SavedTree:
         """Return the tree with each node's counts or mean in place of its value."""
@@ -50,6 +65,13 @@ class Document(SavedHeader):
             runners_up=[nodes[id].runners_up for id in splits],
             pruned=self.pruned,
         )
+
+
+def _in_usual_units(validation: Validation, n_classes: int) -> Validation:
+    """Convert a log loss from bits to nats, and a Brier score from the sum over two classes to that of one."""
+    factor = {"log loss in bits": math.log(2), "Brier score": 0.5 if n_classes == 2 else 1}.get(validation.loss_name, 1)
+    sizes = tuple(size.scaled(factor) for size in validation.sizes)
+    return Validation(validation.method, validation.loss_name.removesuffix(" in bits"), sizes)
 
 
 def _parents(nodes: list[SavedNode]) -> list[int]:

@@ -1,6 +1,7 @@
 """Format version 2, the one that is written: a list of trees, each as parallel arrays."""
 
 import numpy as np
+from msgspec import structs
 
 from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
@@ -30,6 +31,9 @@ class SavedTree(Saved):
     splits: list[SavedSplit]
     runners_up: list[list[SavedRunnerUp]]
     pruned: list[Count]
+    id: list[Count] = []
+    whole_weight: list[Weight] = []
+    whole_statistics: list[list[Finite]] = []
 
 
 class Document(SavedHeader):
@@ -52,7 +56,11 @@ def write_document(model: Model) -> Document:
         splits=[SavedSplit.write(split) for split in model.splits],
         runners_up=[[SavedRunnerUp.write(runner_up) for runner_up in others] for others in model.runners_up],
         pruned=sorted(model.pruned),
+        id=list(model.ids),
     )
+    if model.whole_rows:
+        tree.whole_weight = model.whole_rows.weight.tolist()
+        tree.whole_statistics = np.nan_to_num(model.whole_rows.statistics).tolist()
     return Document(
         target=SavedTarget.write(model.target),
         columns=[SavedColumn.write(column) for column in model.columns],
@@ -74,6 +82,7 @@ def read_model(header: SavedHeader, saved: SavedTree, mix: bool) -> Model:
     """Build a model from the parts of a file. A ValueError names the first thing that is wrong with them."""
     columns = tuple(column.read() for column in header.columns)
     feature_kinds = {column.name: column.kind for column in columns if column.role.is_feature}
+    whole_rows = structs.replace(saved, weight=saved.whole_weight, statistics=saved.whole_statistics)
     model = Model(
         target=header.target.read(),
         columns=columns,
@@ -81,6 +90,8 @@ def read_model(header: SavedHeader, saved: SavedTree, mix: bool) -> Model:
         splits=tuple(split.read(feature_kinds) for split in saved.splits),
         runners_up=tuple(tuple(runner_up.read() for runner_up in others) for others in saved.runners_up),
         pruned=frozenset(saved.pruned),
+        ids=tuple(saved.id),
+        whole_rows=_read_arrays(whole_rows) if saved.whole_weight else None,
         algorithm=header.algorithm,
         criterion=header.criterion,
         missing=header.missing,

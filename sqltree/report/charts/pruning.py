@@ -24,7 +24,7 @@ def plot_pruning(model: Model) -> Figure:
     validation = model.validation if model.validation and model.validation.sizes else None
     chosen = len(model.leaves)
     if validation:
-        sizes, training, held_out, error, _ = np.array(validation.sizes).T
+        sizes, training, held_out, error = np.array([size[:4] for size in validation.sizes]).T
     else:
         path = path_frame(model, None)
         sizes, training = path["n_leaves"].to_numpy(), path["loss"].to_numpy() / model.root.n

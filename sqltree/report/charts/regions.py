@@ -83,5 +83,4 @@ def _intervals(model: Model, axis: PlotAxis) -> tuple[list[float], list[Any]]:
 
 def _on_null_column(split: Split, null_column: str) -> Split:
     """A split with the same number of branches, on a column that is always NULL, so that every row mixes them."""
-    cuts = tuple(range(split.branches - 1))
-    return Split(null_column, cuts, cuts)
+    return Split(null_column, tuple(range(split.branches - 1)))
