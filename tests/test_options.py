@@ -48,7 +48,8 @@ def test_a_misspelt_option_is_named():
 def test_a_type_checker_sees_the_options():
     pytest.importorskip("mypy")
     program = "import sqltree\nsqltree.fit('t', 'y', max_depth=3).depth + 1\nsqltree.fit('t', 'y', missing='drop')"
-    found = subprocess.run([sys.executable, "-m", "mypy", "-c", program], capture_output=True, text=True).stdout
+    command = [sys.executable, "-m", "mypy", "--config-file=", "--follow-imports=silent", "-c", program]
+    found = subprocess.run(command, capture_output=True, text=True).stdout
     (error,) = (line for line in found.splitlines() if "error:" in line)
     assert '3: error: Argument "missing"' in error
 

@@ -38,6 +38,8 @@ SORT_DEPTH = 5
 """The rows are sorted by their node at this depth, so that each vector stays in one small subtree."""
 MAX_INLINE_WEIGHTS = 5000
 """Each class repeats the branch weights. Past this many leaves times classes, a subquery computes them once instead."""
+MAX_WEIGHT_MENTIONS = 1600
+"""In one lateral join, PostgreSQL allows 1,664 mentions of earlier columns. Nobody would read more."""
 LEAF_COLUMN = "sqltree_leaf"
 
 WriteLiteral = Callable[[Any], exp.Expr]
@@ -248,7 +250,9 @@ class Compiler:
     @cached_property
     def _branch_weights(self) -> BranchWeights | None:
         """The readable form of mixing, if the SQL is a query for export and can have a column for each node."""
-        is_small = not self._is_large and len(self.model.target.classes) <= MAX_READABLE_LEAVES
+        # The weights mention each branch of each path. The label and the probabilities may each sum over the leaves.
+        mentions = max(sum(leaf.depth for leaf in self.model.leaves), 2 * self._leaf_estimates.size)
+        is_small = not self._is_large and mentions <= MAX_WEIGHT_MENTIONS
         if self._style and self._query and self._query.allows_helper_columns and is_small and self._has_fractional_rows:
             return BranchWeights(self.model, self._predicates, self._query, self._style.comments)
         return None

@@ -13,6 +13,8 @@ MAX_METHOD_SIZE = 1500
 """The most operators and operands to leave in one method. Trino fails from about 5,000."""
 CALL_SIZE = 30
 """The size of a call to another method, which passes on each column that the method reads."""
+MAX_WHENS = 100
+"""Trino nests each WHEN of a searched CASE in the one before, and its stack overflows before 1,000."""
 OPERATIONS = (exp.Binary, exp.Unary, exp.Func, exp.In)
 """The nodes whose operands may move to other methods. sqlglot counts CASE, WHEN and CAST as functions."""
 
@@ -50,6 +52,8 @@ def _split_into_methods(node: exp.Expr) -> int:
         return node.name.count(" ") + 1  # Rendered SQL.
     if isinstance(node, exp.Column | exp.DataType):
         return 1
+    if isinstance(node, exp.Case) and not node.this and len(node.args["ifs"]) > MAX_WHENS:
+        _group_whens(node)
     operands = [(child, _split_into_methods(child)) for child in list(node.iter_expressions())]
     if isinstance(node, exp.Anonymous) and node.name == "TRY":
         return CALL_SIZE
@@ -63,6 +67,20 @@ def _split_into_methods(node: exp.Expr) -> int:
             _move_to_method(operand)
             size -= operand_size - CALL_SIZE
     return size
+
+
+def _group_whens(case: exp.Case) -> None:
+    """Search a long list of WHENs in two levels: first for the group that has a match, and then within it.
+
+    CASE WHEN CASE WHEN a THEN TRUE WHEN b THEN TRUE END THEN CASE WHEN a THEN 1 WHEN b THEN 2 END WHEN ... END
+    """
+    whens, size = case.args["ifs"], MAX_WHENS // 2
+
+    def for_group(group: list[exp.If]) -> exp.If:
+        has_match = exp.Case(ifs=[exp.If(this=when.this.copy(), true=exp.true()) for when in group])
+        return exp.If(this=has_match, true=exp.Case(ifs=group))
+
+    case.set("ifs", [for_group(whens[start : start + size]) for start in range(0, len(whens), size)])
 
 
 def _split_case(case: exp.Case) -> int:

@@ -155,12 +155,12 @@ def test_spark_compares_times_when_its_time_type_is_on(spark_database, split):
         spark_database.con.conf.unset("spark.sql.timeType.enabled")
 
 
-@pytest.mark.parametrize("form", ["searched", "simple"])
-def test_trino_compiles_a_case_of_3000_whens(trino_database, form):
+@pytest.mark.parametrize(("form", "n"), [("searched", 3000), ("simple", 3000)])
+def test_trino_compiles_a_case_of_very_many_whens(trino_database, form, n):
     dialect, x = dialect_named("trino"), exp.column("x")
-    tests = (exp.Var(this=f"x <= {i}") if form == "searched" else number(str(i)) for i in range(3000))
+    tests = (exp.Var(this=f"x <= {i}") if form == "searched" else number(str(i)) for i in range(n))
     whens = [exp.If(this=test, true=dialect.literal(math.sqrt(i))) for i, test in enumerate(tests)]
     case = exp.Case(this=x if form == "simple" else None, ifs=whens, default=dialect.literal(-1.0))
-    table = trino_database.load({"x": range(3001)})
+    table = trino_database.load({"x": range(n + 1)})
     result = sorted(trino_database.run(f"SELECT x, {dialect.render(case)} FROM {table}"))
-    assert result == [*((i, math.sqrt(i)) for i in range(3000)), (3000, -1.0)]
+    assert result == [*((i, math.sqrt(i)) for i in range(n)), (n, -1.0)]
