@@ -7,7 +7,7 @@ import pandas as pd
 
 from sqltree.errors import SQLTreeError
 from sqltree.model.nodes import Node
-from sqltree.options import ColumnNames, Loss, Missing, Pruning, Selection, Smoothing, Task
+from sqltree.options import ColumnNames, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
 from sqltree.ranking import plot_entropy
 from sqltree.tree import Tree, load
 
@@ -22,6 +22,7 @@ def fit(
     categorical: ColumnNames = None,
     ordered: Mapping[str, Sequence[Any]] | None = None,
     weight: str | None = None,
+    weight_type: WeightType | None = None,
     max_bins: int | Literal["auto", "exact"] = "auto",
     scratch: Literal["auto", False] = "auto",
     seed: int = 0,
@@ -44,6 +45,7 @@ def fit(
     subtree_raising: bool = True,
     validation: object = None,
     validate_by: str | None = None,
+    groups: str | None = None,
     prune_loss: Loss = "impurity",
     select: Selection | None = None,
     smoothing: Smoothing | None = None,
@@ -62,7 +64,9 @@ def fit(
         exclude: Columns to leave out.
         categorical: Columns to treat as unordered categories, even if they hold numbers.
         ordered: Columns whose categories have an order, each with its levels in that order.
-        weight: A column of frequency weights.
+        weight: A column of weights.
+        weight_type: With "count", a weight or a repeated row is that many independent rows. With "importance", a row is
+            one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
             tables, and uses 255 bins on large ones.
         scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
@@ -72,7 +76,7 @@ def fit(
         task: By default classification, unless the target is a number with more than two values.
         algorithm: "cart", "c45", "id3" or "chaid".
         criterion: "gini", "twoing", "entropy", "gain_ratio", "chi2" or "error"; for regression "squared_error" or
-            "f_test". By default cart uses gini, or entropy when it prunes and one of two classes is under 10%.
+            "f_test". By default cart uses entropy under cost-complexity pruning, and otherwise gini.
         max_depth: The most levels below the root. No limit by default; 3 for chaid.
         max_leaves: Keep only the best splits, up to this many leaves.
         min_split: The least weight of a node that is split. By default 2; 30 for chaid.
@@ -93,9 +97,10 @@ def fit(
             fewer as it grows, down to one share of 0.2.
         validate_by: A date or time column. The latest rows are held out to choose the size, and the tree is grown on
             all.
+        groups: A column whose rows stay together in validation, such as a customer. By default an id that repeats.
         prune_loss: What pruning minimizes. "impurity" is validated by the Brier score or, for entropy, the log loss.
         select: The size of least validation loss ("min"), the smallest within one standard error of it ("1se"), or the
-            mean of the folds' best sizes ("mean_size"). By default, the smallest whose loss is negligibly higher.
+            mean of the folds' best sizes ("mean_size"). By default, a middle one of the sizes that do about as well.
         smoothing: How leaf values are smoothed. By default "shrinkage" if validated.
         progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
         class_weight: "balanced", or a weight for each class. It affects splits, pruning and labels, but not
@@ -117,6 +122,7 @@ def rank_features(
     categorical: ColumnNames = None,
     ordered: Mapping[str, Sequence[Any]] | None = None,
     weight: str | None = None,
+    weight_type: WeightType | None = None,
     max_bins: int | Literal["auto", "exact"] = "auto",
     scratch: Literal["auto", False] = "auto",
     seed: int = 0,
@@ -139,7 +145,9 @@ def rank_features(
         exclude: Columns to leave out.
         categorical: Columns to treat as unordered categories, even if they hold numbers.
         ordered: Columns whose categories have an order, each with its levels in that order.
-        weight: A column of frequency weights.
+        weight: A column of weights.
+        weight_type: With "count", a weight or a repeated row is that many independent rows. With "importance", a row is
+            one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
             tables, and uses 255 bins on large ones.
         scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.

@@ -11,7 +11,6 @@ with catch_warnings(action="ignore", category=TqdmWarning):  # It warns in a not
     from tqdm.auto import tqdm
 
 from sqltree.binning.description import DataDescription, describe_data
-from sqltree.binning.encoding import encode
 from sqltree.binning.features import BinningRule
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
@@ -20,13 +19,13 @@ from sqltree.induction.configuration import make_splitter, make_target, with_alg
 from sqltree.induction.grower import Grower
 from sqltree.induction.leaks import LeakDetector
 from sqltree.induction.splitters import SPLITTERS
-from sqltree.notes import notes_on_data, notes_on_validation
+from sqltree.notes import notes_on_columns, notes_on_folds, notes_on_rows, notes_on_validation
 from sqltree.options import FitArguments, TreeOptions, takes_fields_of
 from sqltree.sources.roles import ColumnRequest
 from sqltree.tree import Tree
 from sqltree.validation.finishing import finish_model
-from sqltree.validation.folds import assign_folds, mark_latest_rows
-from sqltree.validation.plan import growth_limits, is_pruned_by_validation, plan_validation, separate_validation_data
+from sqltree.validation.folds import assign_folds, encode_for
+from sqltree.validation.plan import growth_limits, plan_validation, separate_validation_data
 
 
 @takes_fields_of(FitArguments)
@@ -43,6 +42,8 @@ def fit(arguments: FitArguments) -> Tree:
         options.weight,
         options.validate_by,
         options.first_splits,
+        options.groups,
+        options.weight_type,
     )
 
     with open_engine(data, options.con, options.scratch is not False) as engine, ExitStack() as reading_source:
@@ -56,23 +57,24 @@ def fit(arguments: FitArguments) -> Tree:
         limits = growth_limits(options, _forced_features(description), rows.size)
         _check_weights_allow_a_split(description, options)
 
-        latest = mark_latest_rows(rows, plan.latest_share, seed) if plan and plan.latest_share else None
-        encoded = encode(description, held_out=latest)
+        notes = list(notes_on_rows(description, may_be_classes=options.task is None and not target.classes))
+        encoded = encode_for(description, plan, seed)
         if engine.scratch:
             reading_source.close()  # From here on, only the working table is read.
-        folds = assign_folds(encoded, plan, seed)
+        folds = assign_folds(encoded, description, plan, options)
 
-        objective = splitter.objective
+        objective, splitter.design_effect = splitter.objective, folds.design_effect
         source = HistogramSource(folds.training, folds.n_trees, objective.bin_aggregates, objective.node_aggregates)
         leaks = LeakDetector(objective, splitter.search.is_categorical)
         with _progress_bar(options.max_depth, options.progress) as bar:
             grown = Grower(source, splitter, limits).grow(observe_roots=leaks, on_level=bar.update)
 
-        model = finish_model(grown, folds, plan, splitter, description.columns, len(limits.forced_features))
+        model = finish_model(grown, folds, plan, splitter, description, len(limits.forced_features))
 
     suspects = {description.mappers[feature].column.name: share for feature, share in leaks.suspects.items()}
-    notes = list(notes_on_data(model, rows.n_unlabelled, suspects))
+    notes += notes_on_columns(model, rows.n_rows, suspects)
     if plan:
+        notes += notes_on_folds(description, plan, folds.n_copies)
         notes += notes_on_validation(model, plan, None if options.max_leaves else limits.max_leaves)
     return Tree(replace(model, notes=tuple(notes)))
 
@@ -80,7 +82,7 @@ def fit(arguments: FitArguments) -> Tree:
 def _binning_rule(options: TreeOptions) -> BinningRule:
     splitter = SPLITTERS[options.algorithm]
     return BinningRule(
-        options.max_bins, splitter.equal_weight_bins, splitter.thresholds_at_values, is_pruned_by_validation(options)
+        options.max_bins, splitter.equal_weight_bins, splitter.thresholds_at_values, options.is_pruned_by_validation
     )
 
 
@@ -105,5 +107,5 @@ def _check_weights_allow_a_split(description: DataDescription, options: TreeOpti
     if weight < needed <= n_rows and n_rows >= 10:
         raise SQLTreeError(
             f"The weights of the {n_rows:,} rows add up to {weight:g}, and a split needs {needed:g}. "
-            "Weights count rows: rescale them to a mean of about 1."
+            'Rescale them, or say weight_type="importance".'
         )

@@ -2,22 +2,54 @@
 
 from collections.abc import Iterator, Mapping
 
+from sqltree.binning.classes import may_hold_codes
+from sqltree.binning.description import DataDescription
+from sqltree.binning.ids import MAX_ID_CATEGORIES
 from sqltree.model.columns import Kind, Role, fold_text
 from sqltree.model.fitted import Model
 from sqltree.validation.plan import ValidationPlan
 
 
-def notes_on_data(model: Model, n_unlabelled: int, leaks: Mapping[str, float]) -> Iterator[str]:
+def notes_on_rows(description: DataDescription, may_be_classes: bool) -> Iterator[str]:
+    """`may_be_classes` is true if the fit chose regression itself."""
+    rows = description.rows
+    if rows.n_unlabelled:
+        subject = "1 row has" if rows.n_unlabelled == 1 else f"{rows.n_unlabelled:,} rows have"
+        yield f"{subject} no target, and {'was' if rows.n_unlabelled == 1 else 'were'} left out."
+    if may_be_classes and may_hold_codes(rows):
+        yield 'The target holds only a few whole numbers. If they are the codes of classes, say task="classification".'
+    if description.weight_type == "count":
+        yield 'The weights were read as counts of rows. If each row is one observation, say weight_type="importance".'
+    elif description.weight_type:
+        yield 'Each row was read as one observation, whatever its weight. If they count rows, say weight_type="count".'
+
+
+def notes_on_folds(description: DataDescription, plan: ValidationPlan, n_copies: float) -> Iterator[str]:
+    """Say which rows stayed together in validation. A few copies are too common to mention."""
+    rows = description.rows
+    if plan.share and description.group:
+        yield f'Rows with the same "{rows.columns[description.group].name}" stayed together in validation.'
+    elif n_copies > rows.size / 10:
+        yield (
+            f"{n_copies / rows.size:.0%} of the rows repeat another, and stayed with it in validation. "
+            'If they are independent observations, say weight_type="count".'
+        )
+
+
+def notes_on_columns(model: Model, n_rows: int, leaks: Mapping[str, float]) -> Iterator[str]:
     """`leaks` gives each column that alone nearly explains the target, with the share that it explains."""
-    if n_unlabelled:
-        rows = "1 row has" if n_unlabelled == 1 else f"{n_unlabelled:,} rows have"
-        yield f"{rows} no target, and {'was' if n_unlabelled == 1 else 'were'} left out."
     for column in model.columns:
         if column.role is Role.ID:
             yield (
                 f'"{column.name}" looks like an id ({column.distinct:,} different values) and was set aside. '
                 "Name it in features or categorical to use it."
             )
+        elif (
+            column.role is Role.NUMERIC
+            and column.kind is Kind.INTEGER
+            and column.distinct == n_rows > MAX_ID_CATEGORIES
+        ):
+            yield f'"{column.name}" has a different whole number in every row. If it is an id, exclude it.'
         elif column.role is Role.UNSUPPORTED:
             yield f'"{column.name}" is of a type that cannot be split, and was set aside.'
     spellings: dict[str, str] = {}

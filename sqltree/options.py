@@ -22,6 +22,7 @@ Loss = Literal["impurity", "error"]
 Selection = Literal["min", "1se", "mean_size"]
 Missing = Literal["fractional", "branch"]
 Smoothing = Literal["none", "laplace", "shrinkage"]
+WeightType = Literal["count", "importance"]
 ColumnNames = str | Sequence[str] | None
 
 Parameters = ParamSpec("Parameters")
@@ -51,7 +52,12 @@ class DataOptions:
     ordered: Mapping[str, Sequence[Any]] | None = option(
         None, "Columns whose categories have an order, each with its levels in that order."
     )
-    weight: str | None = option(None, "A column of frequency weights.")
+    weight: str | None = option(None, "A column of weights.")
+    weight_type: WeightType | None = option(
+        None,
+        'With "count", a weight or a repeated row is that many independent rows. With "importance", a row is one '
+        "observation, whatever its weight. By default the fit tells from the data.",
+    )
     max_bins: int | Literal["auto", "exact"] = option(
         "auto",
         'The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small tables, '
@@ -72,7 +78,7 @@ class TreeOptions(DataOptions):
     criterion: str | None = option(
         None,
         '"gini", "twoing", "entropy", "gain_ratio", "chi2" or "error"; for regression "squared_error" or "f_test". '
-        "By default cart uses gini, or entropy when it prunes and one of two classes is under 10%.",
+        "By default cart uses entropy under cost-complexity pruning, and otherwise gini.",
     )
     max_depth: int | None = option(None, "The most levels below the root. No limit by default; 3 for chaid.", Range(0))
     max_leaves: int | None = option(None, "Keep only the best splits, up to this many leaves.", Range(1))
@@ -113,16 +119,23 @@ class TreeOptions(DataOptions):
     validate_by: str | None = option(
         None, "A date or time column. The latest rows are held out to choose the size, and the tree is grown on all."
     )
+    groups: str | None = option(
+        None, "A column whose rows stay together in validation, such as a customer. By default an id that repeats."
+    )
     prune_loss: Loss = option(
         "impurity", 'What pruning minimizes. "impurity" is validated by the Brier score or, for entropy, the log loss.'
     )
     select: Selection | None = option(
         None,
         'The size of least validation loss ("min"), the smallest within one standard error of it ("1se"), or the '
-        'mean of the folds\' best sizes ("mean_size"). By default, the smallest whose loss is negligibly higher.',
+        'mean of the folds\' best sizes ("mean_size"). By default, a middle one of the sizes that do about as well.',
     )
     smoothing: Smoothing | None = option(None, 'How leaf values are smoothed. By default "shrinkage" if validated.')
     progress: bool = option(True, "Whether a long fit shows a progress bar, on a terminal or in a notebook.")
+
+    @property
+    def is_pruned_by_validation(self) -> bool:
+        return self.prune in ("cost_complexity", "reduced_error")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -126,6 +126,7 @@ def _count_root(arguments: RankArguments, binning: BinningRule) -> _Root:
         arguments.categorical,
         arguments.ordered,
         arguments.weight,
+        weight_type=arguments.weight_type,
     )
     with (
         open_engine(data, arguments.con, arguments.scratch is not False) as engine,
@@ -136,7 +137,7 @@ def _count_root(arguments: RankArguments, binning: BinningRule) -> _Root:
         if description.classes:
             options = replace(options, criterion=options.criterion or "entropy")
         splitter = make_splitter(options, description, make_target(description, ClassOptions()))
-        rows, objective = assign_folds(encode(description), None, seed).training, splitter.objective
+        rows, objective = assign_folds(encode(description), description, None, arguments).training, splitter.objective
         source = HistogramSource(rows, 1, objective.bin_aggregates, objective.node_aggregates)
         return _Root(source.node_sums(), source.map_histograms(lambda chunk: chunk), splitter)
 

@@ -87,7 +87,7 @@ class SQLTreeClassifier(ClassifierMixin, ClassOptions, _SQLTree):  # type: ignor
     """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow and prune the tree. `sample_weight` counts rows: a weight of 2 is the row written twice."""
+        """Grow and prune the tree. `sample_weight` is read as the option `weight_type` says."""
         labels = _target(self, y, dtype=None)
         check_classification_targets(labels.to_numpy())
         self._fit(X, labels, sample_weight, "classification")
@@ -115,7 +115,7 @@ class SQLTreeRegressor(RegressorMixin, _SQLTree):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow and prune the tree. `sample_weight` counts rows: a weight of 2 is the row written twice."""
+        """Grow and prune the tree. `sample_weight` is read as the option `weight_type` says."""
         return self._fit(X, _target(self, y, dtype=float), sample_weight, "regression")
 
     def predict(self, X: Any) -> Floats:

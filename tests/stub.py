@@ -19,7 +19,7 @@ import pandas as pd
 
 from sqltree.errors import SQLTreeError
 from sqltree.model.nodes import Node
-from sqltree.options import ColumnNames, Loss, Missing, Pruning, Selection, Smoothing, Task
+from sqltree.options import ColumnNames, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
 from sqltree.ranking import plot_entropy
 from sqltree.tree import Tree, load
 """

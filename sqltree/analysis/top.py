@@ -7,11 +7,11 @@ import pandas as pd
 from sqlglot import exp
 
 from sqltree.analysis.scoring import ScoringSource, add_columns, open_scoring, to_floats
-from sqltree.compiler.compiler import class_index_of
+from sqltree.compiler.compiler import Compiler, class_index_of
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Names, listed
 from sqltree.model.fitted import Model
-from sqltree.syntax import Relation, select, sql
+from sqltree.syntax import Relation, alias, select, sql
 
 # Rows are ranked by `expected_value`: the score, times the `value` column if there is one.
 VALUED = "SELECT scored.*, :expected_value AS expected_value FROM :scored AS scored"
@@ -59,7 +59,9 @@ def top(
         # The kept columns break any remaining ties, so that the same rows come back every time.
         tie_breakers += [(name, False) for name in kept if rows.source.column(name).kind is not Kind.OTHER]
         names = listed([*kept, *(name for name, _ in tie_breakers)])
-        columns = {**rows.kept_columns(names), "score": compiler.estimate(class_index)}
+        row_id = None if groups else _with_row_ids(rows, compiler)
+        columns = {"source_row": row_id} if row_id else rows.kept_columns(names)
+        columns["score"] = compiler.estimate(class_index)
         if value is not None:
             columns["amount"] = rows.numeric_column(value, "value")
 
@@ -76,6 +78,8 @@ def top(
             # The query reads these rows twice, and a source such as a sample would give other rows each time.
             stored = candidates.then("valued", valued).materialized()
             candidates = stored.then("candidates", select(CANDIDATES, valued=stored.table, descending=order, k=k))
+        if row_id:
+            candidates = _with_kept_columns(candidates, rows, names)
         order += [_ordered(key(name), descending) for name, descending in tie_breakers]
         rank = exp.Window(this=exp.RowNumber(), partition_by=[*map(key, groups)], order=exp.Order(expressions=order))
         tied = exp.Window(this=sql("COUNT(*)"), partition_by=[*map(key, groups), exp.column("expected_value")])
@@ -91,6 +95,30 @@ def top(
     added["rank"] = to_floats(table["row_rank"]).astype(int)
     added["tied"] = to_floats(table["tied"]).astype(int)
     return add_columns(frame, added)
+
+
+def _with_row_ids(rows: ScoringSource, compiler: Compiler) -> exp.Expr | None:
+    """Have the compiler's query read the table's row ids, if it has any, and return that column.
+
+    Then only the few candidates need the kept columns, which would take longer to carry along than all else.
+    """
+    engine, table = rows.engine, rows.source.table
+    if not (engine.row_id and isinstance(table, exp.Table) and engine.has_row_ids(table)):
+        return None
+    numbered = select("SELECT *, :id AS sqltree_source_row FROM :rows", id=exp.column(engine.row_id), rows=table.copy())
+    compiler.query.table = engine.dialect.render(numbered.subquery())
+    return exp.column("sqltree_source_row")
+
+
+def _with_kept_columns(candidates: Relation, rows: ScoringSource, names: list[str]) -> Relation:
+    query = select(
+        "SELECT :columns FROM :candidates AS candidates JOIN :rows AS source ON :id = candidates.source_row",
+        columns=[sql("candidates.*"), *(alias(column, name) for name, column in rows.kept_columns(names).items())],
+        candidates=candidates.table,
+        rows=rows.source.table.copy(),
+        id=exp.column(rows.engine.row_id or "", "source"),
+    )
+    return candidates.then("kept", query)
 
 
 def _ranking_class_index(model: Model, positive: object) -> int:

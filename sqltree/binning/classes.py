@@ -4,13 +4,15 @@ import math
 
 from sqlglot import exp
 
-from sqltree.binning.features import is_id
+from sqltree.binning.ids import are_whole_numbers, is_id
 from sqltree.binning.value_counts import ValueCounts, count_distinct, count_values
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Role
 from sqltree.sources.training_rows import TrainingRows
 
 MAX_CLASSES = 2000
+MAX_CODES = 12
+"""A target of at most this many whole numbers may well hold the codes of classes."""
 
 
 def find_classes(rows: TrainingRows, task: str | None) -> ValueCounts | None:
@@ -32,6 +34,15 @@ def find_classes(rows: TrainingRows, task: str | None) -> ValueCounts | None:
             f"The target {rows.target_name} has {distinct:,} classes, more than the limit of {MAX_CLASSES:,}."
         )
     return classes
+
+
+def may_hold_codes(rows: TrainingRows) -> bool:
+    """Whether a numeric target has only a few whole numbers. Its ends rule most targets out with no query."""
+    low, high = rows.target_range or (0.5, 0.5)
+    if not (low.is_integer() and high.is_integer() and high - low < 1000):
+        return False
+    found = count_values(rows, {"y": rows.target_kind}, MAX_CODES)["y"]
+    return found.is_complete and are_whole_numbers(found.values)
 
 
 def _has_three_numbers(rows: TrainingRows) -> bool:

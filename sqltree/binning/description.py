@@ -1,15 +1,18 @@
 """The first step of a fit or a ranking: from the user's data to all that is needed to encode it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from sqltree.binning.classes import find_classes
+from sqltree.binning.copies import weights_are_counts
 from sqltree.binning.features import BinningRule, fit_bin_mappers
+from sqltree.binning.ids import repeats
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.value_counts import ValueCounts
 from sqltree.engines.base import Engine
 from sqltree.model.columns import Column, Role
+from sqltree.options import WeightType
 from sqltree.sources.inspection import inspect_source, reads_in_place
 from sqltree.sources.roles import ColumnRequest, Roles, assign_roles, columns_in
 from sqltree.sources.source import attach
@@ -24,6 +27,8 @@ class DataDescription:
         classes: The classes with their weights; None for regression.
         columns: Every column of the source, with its role and what was counted of it.
         is_large: Whether the table is above `LARGE_TABLE_ROWS` and may be binned from a sample.
+        weight_type: How the weights are read; None if there are none.
+        group: The alias of the column whose rows stay together in validation, if there is one.
     """
 
     rows: TrainingRows
@@ -32,6 +37,8 @@ class DataDescription:
     mappers: list[BinMapper]
     columns: tuple[Column, ...]
     is_large: bool
+    weight_type: WeightType | None
+    group: str | None
 
 
 @contextmanager
@@ -62,13 +69,31 @@ def describe_data(
                 stack.enter_context(engine.detect_changes(each.table))
         rows = inspect_source(engine, source, roles, request.target, validation_source, where)
         engine.prepare_to_group(rows.n_rows)
+        weight_type = _weight_type(rows, request)
+        if weight_type == "importance":
+            rows = rows.with_mean_weight_of_one()
         classes = find_classes(rows, task)
         n_classes = len(classes.values) if classes else 0
         mappers, ids = fit_bin_mappers(rows, roles, binning, n_classes, seed)
 
-        counted = {c.name: c for c in [*rows.columns.values(), *ids, *(mapper.column for mapper in mappers)]}
+        counted = {c.name: c for c in [*rows.columns.values(), *ids.values(), *(mapper.column for mapper in mappers)]}
         if target := next((c for c in roles.columns if c.name == roles.target), None):
             null_share = rows.n_unlabelled / (rows.n_rows + rows.n_unlabelled)
             counted[target.name] = replace(target, distinct=n_classes or None, null_share=null_share)
         columns = tuple(counted.get(column.name, column) for column in roles.columns)
-        yield DataDescription(rows, roles, classes, mappers, columns, binning.is_large(rows.size))
+        yield DataDescription(
+            rows, roles, classes, mappers, columns, binning.is_large(rows.size), weight_type, _group(rows, ids)
+        )
+
+
+def _weight_type(rows: TrainingRows, request: ColumnRequest) -> WeightType | None:
+    if not rows.is_weighted:
+        return None
+    return request.weight_type or ("count" if weights_are_counts(rows) else "importance")
+
+
+def _group(rows: TrainingRows, ids: Mapping[str, Column]) -> str | None:
+    """Return the alias of the user's `groups` column or else, of the ids that repeat, the one with the most values."""
+    repeating = [x for x, column in ids.items() if repeats(column, rows.n_rows)]
+    default = max(repeating, key=lambda x: ids[x].distinct or 0, default=None)
+    return next((x for x, column in rows.columns.items() if column.role is Role.GROUPS), default)

@@ -28,7 +28,8 @@ class EncodedRows:
     """The working table.
 
     Its columns are the words `codes0, codes1, ...`, the class index or numeric target `y`, and the weight `w` if it
-    `is_weighted`. It has `held_out` if the data says which rows are held out, and `node` once folds are assigned.
+    `is_weighted`. Until folds are assigned, it has `held_out` if the data says which rows are held out, or
+    `group_number` if groups of rows stay together. After that it has `node`.
 
     Attributes:
         is_large: As in `DataDescription`.
@@ -66,11 +67,20 @@ class _Stage(NamedTuple):
         return query
 
 
-def encode(description: DataDescription, held_out: exp.Expr | None = None) -> EncodedRows:
-    """Look up every bin code and pack them. `held_out` is an expression for the column of that name."""
+def encode(description: DataDescription, held_out: exp.Expr | None = None, group: str | None = None) -> EncodedRows:
+    """Look up every bin code and pack them.
+
+    Args:
+        held_out: An expression for the column of that name.
+        group: The alias of a column whose values to number, in `group_number`.
+    """
     rows, engine = description.rows, description.rows.engine
     packing = Packing(tuple(mapper.n_bins for mapper in description.mappers))
     stages = _plan_stages(description, packing, held_out)
+    if group:
+        stages[0].outputs["group_number"], joins = _group_number(rows, group)
+        stages[0].joins.extend(joins)
+        stages[0].inputs.extend({group}.difference(stages[0].inputs))
     in_parallel = len(stages) > 1 and engine.row_id and engine.scratch
     relation = _join_stages(rows, stages) if in_parallel else _chain_stages(rows, stages)
     engine.release(rows.relation)
@@ -145,6 +155,17 @@ def _feature_code(engine: Engine, mapper: BinMapper, value_range: ValueRange) ->
         code = sql("CAST(:x AS BIGINT) - :first + 1", x=value, first=engine.dialect.literal(mapper.value(1)))
         return Lookup(sql("COALESCE(:code, 0)", code=code) if value_range.has_nulls else code)
     return engine.category_code(value, values, label)
+
+
+def _group_number(rows: TrainingRows, x: str) -> Lookup:
+    """Number a column's values in their order, from 1. NULL stays NULL.
+
+    LEFT JOIN (SELECT x0 AS known, ROW_NUMBER() OVER (ORDER BY x0) AS code FROM ... GROUP BY x0) ON x0 = known
+    """
+    template = "SELECT :x AS known, ROW_NUMBER() OVER (ORDER BY :x) AS code FROM :rows WHERE :x IS NOT NULL GROUP BY :x"
+    numbers = rows.query(template, [x], x=exp.column(x))
+    matches = sql(":x = numbers.known", x=exp.column(x))
+    return Lookup(exp.column("code", "numbers"), (join(numbers, "numbers", matches, "LEFT"),))
 
 
 def _target_code(engine: Engine, classes: ValueCounts | None) -> Lookup:

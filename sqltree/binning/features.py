@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from sqltree.binning.ids import are_whole_numbers, is_id, is_named_like_an_id
 from sqltree.binning.mapper import BinMapper
-from sqltree.binning.quantiles import equal_weight_bins, quantile_bins
+from sqltree.binning.quantiles import equal_weight_bins, quantile_bins, wide_gaps
 from sqltree.binning.thresholds import midpoint, shorten
 from sqltree.binning.value_counts import ValueCounts, count_distinct, count_values, sample_values
+from sqltree.engines.primitives import as_doubles
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role, Value, show
 from sqltree.sources.roles import Roles
@@ -64,36 +66,45 @@ class BinningRule:
 
 def fit_bin_mappers(
     rows: TrainingRows, roles: Roles, rule: BinningRule, n_classes: int, seed: int
-) -> tuple[list[BinMapper], list[Column]]:
-    """Return a mapper for each feature, and the columns that are ids."""
+) -> tuple[list[BinMapper], dict[str, Column]]:
+    """Return a mapper for each feature, and the columns that are ids, by alias."""
     features = {x: column for x, column in rows.columns.items() if column.role.is_feature}
+    may_be_ids = {x for x, c in features.items() if c.name not in roles.requested and c.name not in roles.first_splits}
     numeric = {x: column.kind for x, column in features.items() if column.role is Role.NUMERIC}
-    # A text column may be an id with millions of values, so at first only a few are fetched.
-    counts = count_values(rows, {x: column.kind for x, column in features.items() if x not in numeric}, limit=1000)
+    named = [
+        x for x, kind in numeric.items() if x in may_be_ids and kind.is_number and is_named_like_an_id(features[x].name)
+    ]
+    # An id may have millions of values, so at first only a few are fetched.
+    counts = count_values(rows, {x: c.kind for x, c in features.items() if x not in numeric or x in named}, limit=1000)
+    for x in named:
+        if are_whole_numbers(counts[x].values):
+            features[x] = replace(features[x], role=Role.CATEGORICAL)
+            del numeric[x]
     counts |= sample_values(rows, numeric, seed) if rule.is_large(rows.size) else count_values(rows, numeric)
 
-    mappers, ids = [], []
+    mappers, ids = [], {}
     for x, column in features.items():
         found = counts[x]
+        if found.is_complete:
+            column = replace(column, distinct=len(found.values))
+        elif x not in numeric or (column.kind is Kind.INTEGER and _may_be_unique(rows, x, found)):
+            column = replace(column, distinct=count_distinct(rows, x))
         if x in numeric:
-            column = replace(column, distinct=len(found.values) if found.is_complete else None)
             mappers.append(_numeric_mapper(rows, x, column, found, rule, rule.bin_limit(rows.size, n_classes)))
-            continue
-        column = replace(column, distinct=len(found.values) if found.is_complete else count_distinct(rows, x))
-        if column.name not in roles.requested and is_id(column, rows.size):
-            ids.append(replace(column, role=Role.ID))
-            continue
-        categories = found.values if found.is_complete else _fetch_categories(rows, x, column)
-        if column.role is Role.ORDERED:
-            categories = _ordered_levels(column, categories, roles.orders[column.name])
-        mappers.append(BinMapper(x, column, categories))
+        elif x in may_be_ids and column.role is Role.CATEGORICAL and is_id(column, rows.size):
+            ids[x] = replace(column, role=Role.ID)
+        else:
+            categories = found.values if found.is_complete else _fetch_categories(rows, x, column)
+            if column.role is Role.ORDERED:
+                categories = _ordered_levels(column, categories, roles.orders[column.name])
+            mappers.append(BinMapper(x, column, categories))
     return mappers, ids
 
 
-def is_id(column: Column, size: float) -> bool:
-    """Whether a column is text with over 100 values, and over 90% of its values are distinct."""
-    n_known = size * (1 - (column.null_share or 0))
-    return column.kind is Kind.TEXT and (column.distinct or 0) > max(100, 0.9 * n_known)
+def _may_be_unique(rows: TrainingRows, x: str, sample: ValueCounts) -> bool:
+    """Whether a column of integers has room for a value for each row, and its sample shows no repeat."""
+    has_room = rows.ranges[x].high - rows.ranges[x].low + 1 >= rows.n_rows
+    return has_room and (rows.is_weighted or sample.weights.max(initial=0) == 1)
 
 
 def _fetch_categories(rows: TrainingRows, x: str, column: Column) -> pa.Array:
@@ -127,11 +138,18 @@ def _numeric_mapper(
     values, weights, is_complete = counts
     if limit is None or len(values) < 2 or (is_complete and len(values) <= limit and not rule.equal_weight_bins):
         return BinMapper(x, column, values, False, rule.thresholds_at_values, shortens_thresholds=rule.is_validated)
-    ends = (equal_weight_bins if rule.equal_weight_bins else quantile_bins)(weights, limit)
+    if rule.equal_weight_bins:
+        ends = equal_weight_bins(weights, limit)
+        gaps = ends[:0]
+    else:
+        gaps = wide_gaps(as_doubles(values), most=limit // 32)
+        ends = quantile_bins(weights, limit - len(gaps))
+    ends = np.union1d(ends, gaps)
     edges = values.take(ends)
-    if column.kind is Kind.FLOAT and not rule.thresholds_at_values:
-        gaps = zip(edges.to_pylist(), values.take(ends + 1).to_pylist(), strict=True)
-        edges = pa.array([shorten(midpoint(low, high), low, high) for low, high in gaps])
-    if not is_complete and len(edges):
-        edges = rows.engine.thin_edges(edges, np.cumsum(weights)[ends] / weights.sum())
+    if not rule.thresholds_at_values:
+        neighbours = zip(edges.to_pylist(), values.take(ends + 1).to_pylist(), strict=True)
+        edges = pa.array([shorten(midpoint(low, high), low, high) for low, high in neighbours], values.type)
+    if not is_complete and len(ends):
+        kept = rows.engine.edges_to_keep(edges, np.cumsum(weights)[ends] / weights.sum())
+        edges = edges.take(np.union1d(kept, ends.searchsorted(gaps)))
     return BinMapper(x, column, edges, has_ranges=True, thresholds_at_values=rule.thresholds_at_values)

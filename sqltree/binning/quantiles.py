@@ -1,6 +1,6 @@
 """Where the bins of a number, date or time end.
 
-Each public function takes the (n_values,) weights of a column's sorted values. It returns the index of the last value
+Each public function takes (n_values,) a column's sorted values or their weights. It returns the index of the last value
 in each bin, leaving out the last bin.
 """
 
@@ -26,6 +26,17 @@ def quantile_bins(weights: Floats, n_bins: int) -> Ints:
             break
         ends = more
     return ends
+
+
+@np.errstate(all="ignore")
+def wide_gaps(values: Floats, most: int, n_neighbours: int = 8) -> Ints:
+    """Find up to `most` gaps that are far wider than those on one side. One may set a sentinel such as -999 apart."""
+    if len(values) <= 2 * n_neighbours:
+        return np.empty(0, np.int64)
+    spans, padding = values[n_neighbours:] - values[:-n_neighbours], np.full(n_neighbours, np.inf)
+    ratio = np.diff(values) / np.fmin(np.append(padding, spans[:-1]), np.append(spans[1:], padding))
+    wide = np.flatnonzero(ratio > 4)
+    return np.sort(wide[np.argsort(-ratio[wide], kind="stable")[:most]])
 
 
 def equal_weight_bins(weights: Floats, n_bins: int) -> Ints:

@@ -64,7 +64,20 @@ def sample_values(rows: TrainingRows, kinds: Mapping[str, Kind], seed: int) -> d
     for start in range(0, len(aliases), 1000):  # Engines limit the number of columns in a result.
         counts |= _sample_rows(rows, {x: kinds[x] for x in aliases[start : start + 1000]}, size, seed)
     repeating = {x: kinds[x] for x, found in counts.items() if not found.is_complete and len(found.values) < size / 8}
-    return counts | _sample_groups(rows, repeating, size, seed)
+    counts |= _sample_groups(rows, repeating, size, seed)
+    return {x: found if found.is_complete else _with_ends(found, rows.ends.get(x)) for x, found in counts.items()}
+
+
+def _with_ends(sample: ValueCounts, ends: pa.Array | None) -> ValueCounts:
+    """Add the least and greatest value with no weight. They are often sentinels, such as -999, too rare to be drawn."""
+    if ends is None or not len(sample.values):
+        return sample
+    low, high = ends.cast(sample.values.type)
+    lacks_low, lacks_high = low.as_py() < sample.values[0].as_py(), high.as_py() > sample.values[-1].as_py()
+    values = pa.concat_arrays(
+        [pa.array([low] * lacks_low, low.type), sample.values, pa.array([high] * lacks_high, low.type)]
+    )
+    return ValueCounts(values, np.pad(sample.weights, (int(lacks_low), int(lacks_high))), is_complete=False)
 
 
 def _group_by_value(rows: TrainingRows, x: str) -> exp.Select:

@@ -48,7 +48,8 @@ class ScoringQuery:
     def __init__(self, dialect: Dialect, table: str, star: bool = False, is_exported: bool = False) -> None:
         self.is_exported = is_exported
         self.allows_helper_columns = not star or dialect.star_except or bool(dialect.lateral_join)
-        self._dialect, self._table, self._star = dialect, table, star
+        self.table = table
+        self._dialect, self._star = dialect, star
         self._steps: dict[Step, dict[str, Lines]] = {step: {} for step in get_args(Step)}
         self._comments: dict[str, str] = {}
         self._sort_key: Lines = []
@@ -108,7 +109,7 @@ class ScoringQuery:
 
     def _with_ctes(self, steps: dict[Step, dict[str, Lines]], outputs: list[Lines]) -> Lines:
         lines: Lines = []
-        rows = self._table
+        rows = self.table
         for step, helpers in steps.items():
             body = ["SELECT *," if helpers else "SELECT *", *self._helper_list(helpers), _from(rows)]
             body += joined([["ORDER BY "], self._sort_key]) if step == "sorted" else self._fence(step)
@@ -120,7 +121,7 @@ class ScoringQuery:
         return [*lines, *self._select(outputs, hidden), _from(rows)]
 
     def _with_laterals(self, steps: dict[Step, dict[str, Lines]], outputs: list[Lines]) -> Lines:
-        lines = [*self._select(outputs, hidden=[]), _from(self._table)]
+        lines = [*self._select(outputs, hidden=[]), _from(self.table)]
         for step, helpers in steps.items():
             body = [*self._helper_list(helpers), *indented(self._fence(step))]
             lines += [f"{self._dialect.lateral_join} (SELECT", *body, f") AS sqltree_{step}"]

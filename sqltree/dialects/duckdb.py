@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
-from sqltree.dialects.base import TemporalClampingDialect, VectorizedDialect, call, cast
+from sqltree.dialects.base import TemporalClampingDialect, VectorizedDialect, call, cast, number
 from sqltree.model.columns import Kind
 from sqltree.syntax import sql
 
@@ -53,7 +53,7 @@ class DuckDBDialect(TemporalClampingDialect, VectorizedDialect):
     def has_code(self, code: exp.Expr, codes: Collection[int], n_codes: int) -> exp.Expr:
         """Return `GET_BIT(CAST('0110' AS BIT), code) = 1`."""
         bits = "".join("1" if each in codes else "0" for each in range(n_codes))
-        return sql(":bit = 1", bit=call("GET_BIT", cast(exp.Literal.string(bits), "BIT"), code))
+        return exp.EQ(this=call("GET_BIT", cast(exp.Literal.string(bits), "BIT"), code), expression=number("1"))
 
     def _list_position(self, value: exp.Expr, options: list[exp.Expr]) -> exp.Expr:
         if isinstance(value, exp.Column) and any(option.is_string for option in options):

@@ -111,9 +111,12 @@ class Primitives(ABC):
 
         return Lookup(sql("CASE WHEN :x IS NULL THEN 0 ELSE :code END", x=value, code=search(edges.to_pylist(), 1)))
 
-    def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
-        """Drop any bin edges that would slow `bin_code` for very few rows. `shares` of the rows lie below each edge."""
-        return edges
+    def edges_to_keep(self, edges: pa.Array, shares: Floats) -> list[int]:
+        """Return the indexes of the bin edges, less any that would slow `bin_code` for very few rows.
+
+        `shares` of the rows lie below each edge.
+        """
+        return list(range(len(edges)))
 
     def narrowed(self, number: exp.Expr, size: int) -> exp.Expr:
         """Return an integer in `range(size)` in the type that is cheapest to keep."""

@@ -39,7 +39,7 @@ def make_splitter(options: TreeOptions, description: DataDescription, target: Ta
     hint = "" if target.classes else ' If the numbers are classes, say task="classification".'
     if task not in splitter_class.criteria:
         raise SQLTreeError(f"{options.algorithm} does not do {task}. Use cart or chaid.{hint}")
-    criterion = options.criterion or splitter_class.default_criterion(options, task, class_totals)
+    criterion = options.criterion or splitter_class.default_criterion(options, task)
     objective_class = OBJECTIVES[criterion]
     if objective_class.task != task:
         raise SQLTreeError(f"The {criterion} criterion is for {objective_class.task}, but this is {task}.{hint}")

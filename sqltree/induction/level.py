@@ -85,7 +85,7 @@ def split_level(
     chosen = chosen[chosen.scores.node.argsort()]
     node = chosen.scores.node
     branch_sums, missing_sums = chosen.unpack_sums(objective.bin_aggregates.n_additive)
-    is_noise = _is_noise(chosen, branch_sums, objective) & ~np.isin(node, forced.scores.node)
+    is_noise = _is_noise(chosen, branch_sums, splitter) & ~np.isin(node, forced.scores.node)
     splits, branch_sums = splitter.complete(_in_units_of_sums(chosen, objective, level), branch_sums)
     branches, weight = splits.branch_index, objective.weight(branch_sums)
     child_sums = branch_sums + branches.repeat(missing_sums) * branches.shares(weight)
@@ -156,8 +156,8 @@ def _in_units_of_sums(candidates: Candidates, objective: Objective, level: Level
     return replace(candidates.splits, gain=candidates.splits.gain * scale)
 
 
-def _is_noise(chosen: Candidates, branch_sums: Floats, objective: Objective) -> Mask:
+def _is_noise(chosen: Candidates, branch_sums: Floats, splitter: Splitter) -> Mask:
     branches = chosen.splits.branch_index
     sums = SplitSums(chosen.scores.gain, chosen.scores.node_weight, branches.sum(branch_sums), branch_sums, branches)
-    statistic, freedom = objective.chi_square(sums)
-    return statistic - freedom < NOISE_CHI_SQUARE
+    statistic, freedom = splitter.objective.chi_square(sums)
+    return statistic / splitter.design_effect - freedom < NOISE_CHI_SQUARE

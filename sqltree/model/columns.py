@@ -48,6 +48,7 @@ class Role(StrEnum):
     TARGET = "target"
     WEIGHT = "weight"
     VALIDATE_BY = "validate_by"  # Orders the rows, so that the last ones are held out.
+    GROUPS = "groups"  # Rows with the same value stay together in validation.
     EXCLUDED = "excluded"  # Left out by the user.
     ID = "id"  # Left out because it looks like an identifier.
     UNSUPPORTED = "unsupported"  # Left out because its type cannot be split.

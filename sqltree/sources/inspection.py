@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
@@ -23,6 +24,7 @@ COLUMNS_PER_SUMMARY = 500
 class _ColumnSummary(NamedTuple):
     n_nulls: int
     value_range: ValueRange
+    ends: pa.Array | None
 
 
 def reads_in_place(source: Source, validation_data: Source | None) -> bool:
@@ -34,7 +36,7 @@ def inspect_source(
     engine: Engine, source: Source, roles: Roles, target: str, validation_data: Source | None, where: str | None
 ) -> TrainingRows:
     """Return the training rows of a source, counted and checked."""
-    wanted = (c for c in roles.columns if c.role.is_feature or c.role is Role.VALIDATE_BY)
+    wanted = (c for c in roles.columns if c.role.is_feature or c.role in (Role.VALIDATE_BY, Role.GROUPS))
     columns = {f"x{i}": c for i, c in enumerate(wanted)}
     weight, target_kind = roles.column_with(Role.WEIGHT), _target_kind(engine, source, roles, target)
 
@@ -142,6 +144,7 @@ def _with_column_summaries(rows: TrainingRows) -> TrainingRows:
         expressions={**rows.expressions, **{x: unguarded[x] for x in unguarded.keys() - with_nan}},
         columns={x: replace(c, null_share=summaries[x].n_nulls / rows.n_rows) for x, c in rows.columns.items()},
         ranges={x: summary.value_range for x, summary in summaries.items()},
+        ends={x: summary.ends for x, summary in summaries.items() if summary.ends is not None},
     )
 
 
@@ -153,12 +156,16 @@ def _summarize(rows: TrainingRows, aliases: list[str]) -> dict[str, _ColumnSumma
     summaries = {}
     for start in range(0, len(aliases), COLUMNS_PER_SUMMARY):
         batch = aliases[start : start + COLUMNS_PER_SUMMARY]
-        numbers = [x for x in batch if rows.columns[x].kind in (Kind.INTEGER, Kind.FLOAT)]
+        kinds = {x: rows.columns[x].kind for x in batch}
+        ordered = [x for x in batch if kinds[x].is_number or kinds[x].is_temporal]
         columns = [alias(exp.Count(this=exp.column(x)), x) for x in batch]
-        columns += [alias(end(this=exp.column(x)), f"{x}_{end.key}") for x in numbers for end in (exp.Min, exp.Max)]
-        (found,) = rows.fetch(rows.query("SELECT :columns FROM :rows", batch, columns=columns)).to_pylist()
+        columns += [alias(end(this=exp.column(x)), f"{x}_{end.key}") for x in ordered for end in (exp.Min, exp.Max)]
+        found = rows.fetch(rows.query("SELECT :columns FROM :rows", batch, columns=columns))
         for x in batch:
-            n_nulls, low, high = rows.n_rows - found[x], found.get(f"{x}_min"), found.get(f"{x}_max")
-            ends = (-math.inf, math.inf) if low is None else (float(low), float(high))
-            summaries[x] = _ColumnSummary(n_nulls, ValueRange(*ends, has_nulls=n_nulls > 0))
+            n_nulls, ends, bounds = rows.n_rows - found[x][0].as_py(), None, [-math.inf, math.inf]
+            if x in ordered and n_nulls < rows.n_rows:
+                both = pa.chunked_array(found[f"{x}_min"].chunks + found[f"{x}_max"].chunks)
+                ends = pa.chunked_array(rows.engine.convert_values(both, kinds[x])).combine_chunks()
+                bounds = ends.to_pylist() if kinds[x] in (Kind.INTEGER, Kind.FLOAT) else bounds
+            summaries[x] = _ColumnSummary(n_nulls, ValueRange(float(bounds[0]), float(bounds[1]), n_nulls > 0), ends)
     return summaries

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Names, Role, Value, listed
+from sqltree.options import WeightType
 from sqltree.sources.source import Source
 
 MAX_FEATURES = 4000
@@ -26,6 +27,8 @@ class ColumnRequest:
     weight: str | None = None
     validate_by: str | None = None
     first_splits: Names = None
+    groups: str | None = None
+    weight_type: WeightType | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,12 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
 
     expression_columns = _target_expression_columns(request.target, source, dialect)
     target = None if expression_columns else source.column(request.target).name
-    # The target, weight and validate_by columns are reserved: they cannot also be features.
+    # The target, weight, validate_by and groups columns are reserved: they cannot also be features.
     reserved = dict.fromkeys(expression_columns or resolve(target), Role.TARGET)
-    for role, option in ((Role.WEIGHT, request.weight), (Role.VALIDATE_BY, request.validate_by)):
+    by_role = {Role.WEIGHT: request.weight, Role.VALIDATE_BY: request.validate_by, Role.GROUPS: request.groups}
+    for role, option in by_role.items():
+        if not isinstance(option, str | None):
+            raise SQLTreeError(f"{role} must be the name of one column, not {type(option).__name__}.")
         for name in resolve(option):
             if name in reserved:
                 raise SQLTreeError(f'Column "{name}" cannot be both the {reserved[name]} and the {role} column.')
@@ -145,7 +151,7 @@ def _try_parse(text: str, dialect: str) -> list[exp.Expr | None]:
 
 
 def _check_reserved(source: Source, name: str, role: Role, is_feature: bool) -> None:
-    """Check that a target, weight or validate_by column has a suitable type and is not also a feature."""
+    """Check that a reserved column has a suitable type and is not also a feature."""
     field = source.fields[name]
     if is_feature:
         raise SQLTreeError(f'Column "{name}" is the {role} column, so it cannot be a feature too.')
@@ -153,3 +159,5 @@ def _check_reserved(source: Source, name: str, role: Role, is_feature: bool) -> 
         raise SQLTreeError(f'The weight column "{name}" must hold numbers, not {field.type}.')
     if role is Role.VALIDATE_BY and not (field.kind.is_temporal or field.kind.is_number):
         raise SQLTreeError(f'validate_by needs dates, times or numbers, but "{name}" is of type {field.type}.')
+    if role is Role.GROUPS and field.kind is Kind.OTHER:
+        raise SQLTreeError(f'groups needs numbers, dates or text, but "{name}" is of type {field.type}.')

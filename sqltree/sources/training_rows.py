@@ -21,8 +21,10 @@ class TrainingRows:
     Attributes:
         expressions: The SQL that each alias stands for, over `relation` under the name `source`.
         conditions: What a row of `relation` must meet to be a training row.
-        columns: The features and the `validate_by` column, by alias.
+        columns: The features and the `validate_by` and `groups` columns, by alias.
         ranges: The range of each of those that is a number, and whether it has NULLs.
+        ends: The least and greatest value of each number, date or time, in its own type.
+        weight_unit: What the user's weights have been divided by.
         n_unlabelled: The number of rows that were left out for having no target.
         target_range: The least and greatest value of a target that is a number.
     """
@@ -35,8 +37,10 @@ class TrainingRows:
     target_name: str
     target_kind: Kind
     ranges: Mapping[str, ValueRange] = field(default_factory=dict)
+    ends: Mapping[str, pa.Array] = field(default_factory=dict)
     n_rows: int = 0
     total_weight: float = 0.0
+    weight_unit: float = 1.0
     n_unlabelled: int = 0
     target_range: tuple[float, float] | None = None
 
@@ -62,6 +66,12 @@ class TrainingRows:
         """Fill a query template, in which `:rows` has these columns and `:weight` is the weight of a group of rows."""
         rows = self.select([*aliases, *["w"] * self.is_weighted]).subquery("training", copy=False)
         return select(template, rows=rows, weight=sum_of_weights(self.is_weighted), **parts)
+
+    def with_mean_weight_of_one(self) -> "TrainingRows":
+        """Rescale the weights, so that their unit does not matter."""
+        unit = self.total_weight / self.n_rows
+        weight = sql(":w / :unit", w=self.expressions["w"].copy(), unit=self.engine.dialect.literal(unit))
+        return replace(self, expressions={**self.expressions, "w": weight}, total_weight=self.n_rows, weight_unit=unit)
 
     def projected(self, aliases: Iterable[str]) -> "TrainingRows":
         """Keep only these columns and the weight, in a materialized CTE that a statement may read many times."""

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sqltree.arrays import Floats, Mask
+from sqltree.binning.description import DataDescription
 from sqltree.binning.splits import BinSplits, decode_splits
 from sqltree.histograms.recount import count_at_nodes
 from sqltree.induction.default_branches import default_to_heaviest, with_default_branches
 from sqltree.induction.grower import GrownTrees
 from sqltree.induction.objectives.classification import Classification
 from sqltree.induction.splitters.base import Splitter
-from sqltree.model.columns import Column
 from sqltree.model.fitted import Model
 from sqltree.model.levels import all_levels, levels_at_nodes
 from sqltree.model.smoothing import shrink
@@ -29,11 +29,11 @@ def finish_model(
     folds: Folds,
     plan: ValidationPlan | None,
     splitter: Splitter,
-    columns: tuple[Column, ...],
+    description: DataDescription,
     forced_depth: int,
 ) -> Model:
     """Make the model of tree 0. `validation` is None in it if there is no plan, or too few rows were held out."""
-    objective, options = splitter.objective, splitter.options
+    objective, options, weight_unit = splitter.objective, splitter.options, description.rows.weight_unit
     smoothing: Smoothing = options.smoothing or ("shrinkage" if plan else "none")
     if not options.mix:
         grown = with_default_branches(grown, folds.training, splitter, forced_depth)
@@ -47,7 +47,9 @@ def finish_model(
         if plan.adds_held_out_counts:
             tree = replace(tree, statistics=objective.node_aggregates.merge(tree.statistics, held_out))
         validated = np.arange(int(plan.refits), len(trees))
-        fold_trees = FoldTrees(objective.summarize(trees.select(validated)), held_out[validated], objective, smoothing)
+        fold_trees = FoldTrees(
+            objective.summarize(trees.select(validated)), held_out[validated], objective, smoothing, folds.design_effect
+        )
 
     tree, result = objective.summarize(tree), None
     if plan and fold_trees and fold_trees.held_out_weight and fold_trees.trees.weight.any():
@@ -58,12 +60,13 @@ def finish_model(
     whole_rows = _count_whole_rows(tree, grown, folds, plan, splitter) if options.mix else None
 
     def finished(counted: TreeArrays) -> TreeArrays:
+        counted = objective.with_weights_times(counted, weight_unit)
         statistics = objective.statistics_in_target_units(counted.statistics)
         return replace(counted.with_splits_in_order(), statistics=statistics, value=value)
 
     return Model(
         target=objective.target,
-        columns=columns,
+        columns=description.columns,
         tree=finished(tree),
         whole_rows=whole_rows and finished(whole_rows),
         splits=splits,
@@ -74,7 +77,7 @@ def finish_model(
         missing=options.missing or "fractional",
         mix=bool(options.mix),
         smoothing=smoothing,
-        shrinkage=shrinkage,
+        shrinkage=shrinkage * weight_unit,
         prune_loss=options.prune_loss,
         forced_depth=forced_depth if result else 0,  # Without a validated path, later pruning may go to the root.
         validation=result.validation if result else None,

@@ -1,6 +1,7 @@
 """Assigning rows to validation folds: the rows that each tree learns from, and those held out from it."""
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +9,32 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats
-from sqltree.binning.encoding import EncodedRows
+from sqltree.binning.description import DataDescription
+from sqltree.binning.encoding import EncodedRows, encode
 from sqltree.binning.value_counts import sample_values
 from sqltree.engines.primitives import PRIME, scramble
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Role
-from sqltree.sources.training_rows import TrainingRows, sum_of_weights
+from sqltree.options import DataOptions
+from sqltree.sources.training_rows import TrainingRows
 from sqltree.syntax import alias, select, sql
+from sqltree.validation import observations
 from sqltree.validation.plan import ValidationPlan
 
 
 class Folds(NamedTuple):
-    """Each row once for every tree that uses it, with the number of that tree in `node`."""
+    """Each row once for every tree that uses it, with the number of that tree in `node`.
+
+    Attributes:
+        design_effect: The factor by which weights, copies and groups raise the variance of a sum over the rows.
+        n_copies: The number of rows that stay in one fold with another because they repeat it.
+    """
 
     training: EncodedRows
     held_out: EncodedRows | None
     n_trees: int
+    design_effect: float = 1.0
+    n_copies: float = 0
 
     @property
     def main_rows(self) -> EncodedRows:
@@ -49,54 +60,93 @@ def mark_latest_rows(rows: TrainingRows, share: float, seed: int) -> exp.Expr:
     return sql("CASE WHEN :x > :last THEN 1 ELSE 0 END", x=exp.column(x), last=rows.engine.dialect.literal(last))
 
 
-def assign_folds(rows: EncodedRows, plan: ValidationPlan | None, seed: int) -> Folds:
+def encode_for(description: DataDescription, plan: ValidationPlan | None, seed: int) -> EncodedRows:
+    """Encode the rows, with the column that `assign_folds` needs for this plan."""
+    latest = mark_latest_rows(description.rows, plan.latest_share, seed) if plan and plan.latest_share else None
+    return encode(description, held_out=latest, group=description.group if plan and plan.share else None)
+
+
+def assign_folds(
+    rows: EncodedRows, description: DataDescription, plan: ValidationPlan | None, options: DataOptions
+) -> Folds:
     """Put each row in a bucket, and hold out a range of buckets from each tree."""
     share = plan.share if plan else None
-    # A hash of a row's values treats all its copies alike, both here and when light fractional rows are routed.
-    uses_hash = share is not None or any(mapper.column.null_share for mapper in rows.mappers)
-    if rows.is_large and uses_hash and (rows.is_weighted or _has_many_copies(rows)):
-        rows = _replace_stored(rows, _merge_copies(rows, is_marked=plan is not None and share is None))
+    is_grouped = share is not None and description.group is not None
+    # A large table is merged only if that matters: a hash of a row's values treats all its copies alike, both here and
+    # when light fractional rows are routed.
+    has_nulls = any(mapper.column.null_share for mapper in rows.mappers)
+    if rows.is_large:
+        is_merged = (has_nulls or (share and not is_grouped)) and (rows.is_weighted or observations.has_copies(rows))
+    else:
+        is_merged = share is not None
+    if is_merged:
+        apart = ["group_number"] if is_grouped else ["held_out"] if plan and share is None else []
+        merged = observations.merge_copies(rows, description.weight_type == "count", apart)
+        shuffles = not rows.is_large
+        rows = _replace_stored(rows, _shuffle(merged, is_grouped, options.seed) if shuffles else merged)
     if plan is None:
         return Folds(rows.then("root", select("SELECT *, 0 AS node FROM :rows", rows=rows.relation.table)), None, 1)
 
-    if share is None:
-        bucket, ranges = sql("held_out"), [(1, 2)]
-    else:
-        width, n_buckets = share.numerator, share.denominator
-        ranges = [(fold * width, (fold + 1) * width) for fold in range(plan.n_folds)]
-        if rows.is_large:
-            row_hash = rows.engine.row_hash([*rows.value_columns(), exp.Literal.number(seed)])
-            bucket = sql(":hash % :n_buckets", hash=row_hash, n_buckets=n_buckets)
-        else:
-            rows = _replace_stored(rows, _shuffle(_merge_copies(rows), seed))
-            bucket = sql("shuffled_rank * :width % :n_buckets", width=width, n_buckets=n_buckets)
+    found, design_effect = observations.Observations(), 1.0
+    if is_grouped:
+        design_effect = observations.design_effect_of_groups(rows, _comparable_target(description))
+    elif is_merged and share:
+        found = observations.find_observations(rows, options.weight_type)
+        if found.n_copies or description.weight_type == "importance":
+            design_effect = observations.design_effect(rows, found)
 
-    low, high = np.array([(0, 0)] * plan.refits + ranges).T
+    if share is None:
+        bucket, low, high = sql("held_out"), np.array([0] * plan.refits + [1]), np.array([0] * plan.refits + [2])
+    else:
+        bucket = _bucket(rows, share, is_grouped, options.seed)
+        high = np.arange(1 - plan.refits, plan.n_folds + 1) * share.numerator
+        low = np.maximum(high - share.numerator, 0)
     trees = pa.table({"node": range(plan.n_trees), "low": low, "high": high})
-    training_share = held_out_share = None
-    if share is not None:
-        held_out_share = (high - low) / share.denominator
-        training_share = 1 - held_out_share
-    training = _rows_of_trees(rows, "training", trees, sql(":b < low OR :b >= high", b=bucket), training_share)
-    held_out = _rows_of_trees(rows, "held_out", trees, sql(":b >= low AND :b < high", b=bucket), held_out_share)
+    held_out_share = (high - low) / (share.denominator if share else 1)
+    is_training, is_held_out = sql(":b < low OR :b >= high", b=bucket), sql(":b >= low AND :b < high", b=bucket)
+    training = _rows_of_trees(rows, "training", trees, is_training, 1 - held_out_share, found.per_row)
+    held_out = _rows_of_trees(rows, "held_out", trees, is_held_out, held_out_share, found.per_row)
     rows.engine.prepare_to_group(rows.n_rows * plan.n_trees)
-    return Folds(replace(training, n_rows=rows.n_rows * plan.n_trees), held_out, plan.n_trees)
+    training = replace(training, n_rows=rows.n_rows * plan.n_trees)
+    return Folds(training, held_out, plan.n_trees, design_effect, found.n_copies)
+
+
+def _bucket(rows: EncodedRows, share: Fraction, is_grouped: bool, seed: int) -> exp.Expr:
+    """Return a number below the share's denominator. Consecutive ranks, or groups, go to the folds in turn."""
+    width, n_buckets = share.numerator, share.denominator
+    if not rows.is_large:
+        return sql("(shuffled_rank - 1) * :width % :n_buckets", width=width, n_buckets=n_buckets)
+    number = rows.engine.row_hash([*rows.value_columns(), exp.Literal.number(seed)])
+    if is_grouped:
+        of_group = sql("(group_number - 1 + :seed) * :width", seed=int(seed), width=width)
+        number = sql("COALESCE(:of_group, :of_row)", of_group=of_group, of_row=number)
+    return sql(":number % :n_buckets", number=number, n_buckets=n_buckets)
+
+
+def _comparable_target(description: DataDescription) -> exp.Expr:
+    """Return the target as a number from 0 to 1: whether it is the commonest class, or its place in its range."""
+    if description.classes:
+        return sql("CASE WHEN y = :commonest THEN 1 ELSE 0 END", commonest=int(description.classes.weights.argmax()))
+    low, high = description.rows.target_range or (0.0, 0.0)
+    literal = description.rows.engine.dialect.literal
+    place = sql("(y / 2 - :low) / :width", low=literal(low / 2), width=literal(high / 2 - low / 2 or 1.0))
+    return description.rows.engine.flush_to_zero(place)
 
 
 def _rows_of_trees(
-    rows: EncodedRows, step: str, trees: pa.Table, belongs: exp.Expr, share: Floats | None
+    rows: EncodedRows, step: str, trees: pa.Table, belongs: exp.Expr, share: Floats, n_observations: exp.Expr | None
 ) -> EncodedRows:
     """Pair each row with the trees for which it `belongs` on one side of validation.
 
         SELECT codes0, y, node FROM rows CROSS JOIN (VALUES ...) AS trees WHERE bucket < low OR bucket >= high
 
-    A row of weight w stands for w rows, which chance would spread over both sides. So its bucket decides where only
-    1 / sqrt(w) of it goes, and the side gets its `share` of the rest. That gives the mean and variance of chance.
+    Chance would spread a row of n observations over both sides. So its bucket decides where only 1 / sqrt(n) of it
+    goes, and the side gets its `share` of the rest. That gives the mean and variance of chance.
     """
     columns = [*rows.value_columns(), exp.column("node")]
-    if rows.is_weighted and share is not None:
+    if n_observations:
         trees = trees.append_column("share", pa.array(share))
-        by_bucket = sql("CASE WHEN w > 1 THEN 1 / SQRT(w) ELSE 1 END")
+        by_bucket = sql("CASE WHEN :n > 1 THEN 1 / SQRT(:n) ELSE 1 END", n=n_observations.copy())
         template = "w * (CASE WHEN :belongs THEN :part ELSE 0 END + share * (1 - :part))"
         weight = sql(template, belongs=belongs, part=by_bucket)
         columns, belongs = [*columns, alias(weight, "w")], sql(":weight > 0", weight=weight)
@@ -112,44 +162,26 @@ def _rows_of_trees(
     return rows.then(step, query)
 
 
-def _merge_copies(rows: EncodedRows, is_marked: bool = False) -> EncodedRows:
-    """Replace the copies of a row with one row of their total weight. Those marked `held_out` stay apart.
-
-    SELECT codes0, y, CAST(COUNT(*) AS DOUBLE) AS w FROM rows GROUP BY codes0, y
-    """
-    query = select(
-        "SELECT :columns, :weight AS w FROM :rows GROUP BY :columns",
-        columns=[*rows.value_columns(), *[exp.column("held_out")] * is_marked],
-        weight=exp.cast(sum_of_weights(rows.is_weighted), "DOUBLE"),
-        rows=rows.relation.table,
-    )
-    return replace(rows.then("merged", query), is_weighted=True)
-
-
-def _has_many_copies(rows: EncodedRows, n_buckets: int = 1024) -> bool:
-    """Test for copies cheaply. Distinct rows fill hash buckets with a variance equal to the mean, and copies raise it.
-
-    SELECT COUNT(*) AS n FROM rows GROUP BY <hash of codes0, y> % 1024
-    """
-    bucket = sql(":hash % :n_buckets", hash=rows.engine.row_hash(rows.value_columns()), n_buckets=n_buckets)
-    query = select("SELECT COUNT(*) AS n FROM :rows GROUP BY :bucket", rows=rows.relation.table, bucket=bucket)
-    counts = rows.engine.fetch(rows.relation.statement(query))["n"].to_numpy()
-    return len(counts) < n_buckets or bool(counts.var() > 1.25 * counts.mean())
-
-
-def _shuffle(rows: EncodedRows, seed: int) -> EncodedRows:
+def _shuffle(rows: EncodedRows, is_grouped: bool, seed: int) -> EncodedRows:
     """Number the rows in `shuffled_rank`: by target, so that folds are stratified, and at random within it.
 
-    Only sorting and integer arithmetic are used, so that every engine and every row order gives the same folds.
+    The rows of a group get one number, by their greatest target. Only sorting and integer arithmetic are used, so that
+    every engine and every row order gives the same folds.
 
         WITH sorted AS (SELECT *, ROW_NUMBER() OVER (ORDER BY codes0, y) AS sorted_rank FROM rows)
-        SELECT *, ROW_NUMBER() OVER (ORDER BY y, <hash of sorted_rank, seed>, sorted_rank) AS shuffled_rank FROM sorted
+        SELECT *, DENSE_RANK() OVER (ORDER BY y, <hash of sorted_rank, seed>, sorted_rank) AS shuffled_rank FROM sorted
     """
-    order = exp.Order(expressions=[exp.Ordered(this=column) for column in rows.value_columns()])
-    rank = alias(exp.Window(this=exp.RowNumber(), order=order), "sorted_rank")
-    rows = rows.then("sorted", select("SELECT *, :rank FROM :rows", rank=rank, rows=rows.relation.table))
+    keys = [*rows.value_columns(), *[sql("COALESCE(group_number, 0)")] * is_grouped]
+    rank: exp.Expr = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[exp.Ordered(this=k) for k in keys]))
+    if is_grouped:
+        rank = sql("COALESCE(2 * group_number, 2 * :of_row + 1)", of_row=rank)
+    rows = rows.then("sorted", select("SELECT *, :rank AS sorted_rank FROM :rows", rank=rank, rows=rows.relation.table))
+    if is_grouped:
+        template = "SELECT *, MAX(y) OVER (PARTITION BY sorted_rank) AS stratum FROM :rows"
+        rows = rows.then("stratified", select(template, rows=rows.relation.table))
     query = select(
-        "SELECT *, ROW_NUMBER() OVER (ORDER BY y, :hash, sorted_rank) AS shuffled_rank FROM :rows",
+        "SELECT *, DENSE_RANK() OVER (ORDER BY :stratum, :hash, sorted_rank) AS shuffled_rank FROM :rows",
+        stratum=exp.column("stratum" if is_grouped else "y"),
         hash=scramble(sql("sorted_rank + :seed", seed=(int(seed) * 1_000_003) % PRIME)),
         rows=rows.relation.table,
     )

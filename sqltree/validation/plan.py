@@ -48,14 +48,12 @@ def separate_validation_data(options: TreeOptions) -> object:
     return None if isinstance(options.validation, Real) else options.validation
 
 
-def is_pruned_by_validation(options: TreeOptions) -> bool:
-    return options.prune in ("cost_complexity", "reduced_error")
-
-
 def plan_validation(options: TreeOptions, size: float, n_classes: int) -> ValidationPlan | None:
     """Return the plan for a table of this size, or None if nothing needs validating."""
     validation, is_dated = options.validation, options.validate_by is not None
-    if validation is None and not (is_pruned_by_validation(options) or is_dated or options.smoothing == "shrinkage"):
+    if options.groups is not None and (is_dated or separate_validation_data(options) is not None):
+        raise SQLTreeError("groups is for rows that are held out at random, not by validate_by or as separate data.")
+    if validation is None and not (options.is_pruned_by_validation or is_dated or options.smoothing == "shrinkage"):
         return None
     if separate_validation_data(options) is not None:
         if is_dated:
@@ -81,7 +79,7 @@ def plan_validation(options: TreeOptions, size: float, n_classes: int) -> Valida
 
 def growth_limits(options: TreeOptions, forced_features: Sequence[int], size: float) -> GrowthLimits:
     """Bound the growth of a tree that validation will prune, unless the user has set `max_leaves`."""
-    if options.max_leaves or not is_pruned_by_validation(options):
+    if options.max_leaves or not options.is_pruned_by_validation:
         return GrowthLimits(options.max_leaves, forced_features)
     # On a table of 25,000 rows, the patience is 12 for nodes of 200 rows or more. At 5,000 rows it is 300 for all.
     return GrowthLimits(MAX_GROWN_LEAVES, forced_features, int(MIN_PATIENCE * taper(size)), 800 / taper(size))
@@ -109,6 +107,6 @@ def _holdout(options: TreeOptions, share: float) -> ValidationPlan:
         return ValidationPlan(
             method, refits=not is_reduced_error, adds_held_out_counts=is_reduced_error, latest_share=share
         )
-    prunes = is_pruned_by_validation(options)
+    prunes = options.is_pruned_by_validation
     rounded = Fraction(min(max(round(share * 10_000), 1), 9_999), 10_000)
     return ValidationPlan(f"{share:.0%} of the rows held out", 1, rounded, not prunes, adds_held_out_counts=prunes)

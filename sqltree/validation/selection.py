@@ -8,7 +8,6 @@ import numpy as np
 
 from sqltree.arrays import TIE, Floats, Ints
 from sqltree.induction.objectives.base import HeldOutLoss, Objective
-from sqltree.induction.objectives.classification import has_rare_class
 from sqltree.model.fitted import SizeScore, Validation
 from sqltree.model.smoothing import shrink
 from sqltree.model.tree_arrays import TreeArrays
@@ -16,6 +15,7 @@ from sqltree.options import Loss, Selection, Smoothing, TreeOptions
 from sqltree.pruning.cost_complexity import PruningPath, pruning_path
 from sqltree.pruning.reduced_error import reduced_error_pruning
 from sqltree.validation.auc import auc_of_subtrees
+from sqltree.validation.default_size import median_subtree
 from sqltree.validation.plan import ValidationPlan
 
 SHRINKAGE_STRENGTHS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 1024.0, 4096.0)
@@ -23,12 +23,17 @@ SHRINKAGE_STRENGTHS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 
 
 @dataclass(frozen=True)
 class FoldTrees:
-    """The finished trees from which rows were held out, and the (n_nodes, n_sums) sums of those rows at each node."""
+    """The finished trees from which rows were held out, and the (n_nodes, n_sums) sums of those rows at each node.
+
+    Attributes:
+        design_effect: As in `Folds`.
+    """
 
     trees: TreeArrays
     held_out: Floats
     objective: Objective
     smoothing: Smoothing
+    design_effect: float
 
     @cached_property
     def held_out_totals(self) -> Floats:
@@ -80,14 +85,24 @@ def validate(
     objective, loss = folds.objective, options.prune_loss
     path = pruning_path(tree, objective.training_loss(tree.statistics, loss), forced_depth)
     curves = _match_subtrees(path, folds, plan, loss, forced_depth)
-    strengths = SHRINKAGE_STRENGTHS if folds.smoothing == "shrinkage" else (0.0,)
+    strengths = [0.0]
+    if folds.smoothing == "shrinkage":
+        strengths = [strength * folds.design_effect for strength in SHRINKAGE_STRENGTHS]
     # Shrinkage is for the probabilities, so a proper score chooses it even where errors choose the size.
     by_strength = np.array([curves.by_subtree(folds.losses("impurity", strength).total) for strength in strengths])
 
     pruned, subtree = frozenset[int](), 0
     if options.prune == "cost_complexity":
         strength = strengths[_tied_for_least(by_strength.min(axis=1))[0]]
-        subtree = _select_subtree(path, curves, folds, folds.losses(loss, strength), options.select)
+        losses = folds.losses(loss, strength)
+        if options.select:
+            subtree = _select_subtree(path, curves, folds, losses, options.select)
+        else:
+            total, squares = curves.by_subtree(losses.total), curves.by_subtree(losses.squares)
+            standard_error = _standard_error(total, squares, folds)[total.argmin()]
+            total = by_strength.min(axis=0) if loss == "impurity" else total
+            share = folds.held_out_weight / tree.weight[0]
+            subtree = median_subtree(path, total, standard_error, _noise_gain(folds, total.min()), share)
         pruned = path.pruned_nodes(subtree)
     elif options.prune == "reduced_error":
         pruned = reduced_error_pruning(folds.trees, folds.losses("error", 0.0).total, forced_depth)
@@ -119,9 +134,7 @@ def _match_subtrees(
     return _Curves(fold_path, fold_path.subtree_at(typical_alphas))
 
 
-def _select_subtree(
-    path: PruningPath, curves: _Curves, folds: FoldTrees, losses: HeldOutLoss, rule: Selection | None
-) -> int:
+def _select_subtree(path: PruningPath, curves: _Curves, folds: FoldTrees, losses: HeldOutLoss, rule: Selection) -> int:
     """Apply the option `select`. Of subtrees that tie, the last is the smallest."""
     if rule == "mean_size":
         over_leaves, best_sizes = curves.fold_path.sum_over_leaves, []
@@ -132,24 +145,25 @@ def _select_subtree(
 
     total, squares = curves.by_subtree(losses.total), curves.by_subtree(losses.squares)
     best = _tied_for_least(total)[-1]
-    standard_error = _standard_error(total, squares, folds.held_out_weight)[best]
-    # With shrinkage the loss is nearly flat past the right size, so its least value lies too far out by chance.
-    negligible = max(4 * total[best] / folds.held_out_weight, min(standard_error / 2, (total[-1] - total[best]) / 100))
-    margin = {"min": 0.0, "1se": standard_error, None: negligible}[rule]
-    subtree = int(np.flatnonzero(total <= total[best] + margin + TIE * total.max())[-1])
-    if rule is None and path.n_leaves[subtree] > 1 and has_rare_class(folds.objective.class_totals):
-        # Splits among low risks rank the rows, but too few held-out positives fall there to confirm them.
-        return path.largest_within(2 * path.n_leaves[subtree])
-    return subtree
+    margin = _standard_error(total, squares, folds)[best] if rule == "1se" else 0.0
+    return int(np.flatnonzero(total <= total[best] + margin + TIE * total.max())[-1])
+
+
+def _noise_gain(folds: FoldTrees, least_loss: float) -> float:
+    """Return what one given split of noise gains for each degree of freedom. For regression, that is a row's loss."""
+    objective, n_classes = folds.objective, len(folds.objective.target.classes)
+    if n_classes > 1:
+        return folds.design_effect * float(objective.noise_gain(objective.class_totals)) / (n_classes - 1)
+    return folds.design_effect * least_loss / folds.held_out_weight
 
 
 def _tied_for_least(values: Floats) -> Ints:
     return np.flatnonzero(values <= values.min() + TIE * np.abs(values).max())
 
 
-def _standard_error(total: Floats, squares: Floats, weight: float) -> Floats:
+def _standard_error(total: Floats, squares: Floats, folds: FoldTrees) -> Floats:
     """Return the standard error of a total loss, from the sum of the squared losses of the rows."""
-    return np.sqrt(np.maximum(squares - total**2 / weight, 0))
+    return np.sqrt(folds.design_effect * np.maximum(squares - total**2 / folds.held_out_weight, 0))
 
 
 def _size_scores(
@@ -160,7 +174,7 @@ def _size_scores(
     mean_losses = [
         path.sum_over_leaves(path.loss) / path.tree.weight[0],
         losses.total / weight,
-        _standard_error(losses.total, losses.squares, weight) / weight,
+        _standard_error(losses.total, losses.squares, folds) / weight,
     ]
     columns = [
         *map(objective.in_target_units, mean_losses),

@@ -75,7 +75,9 @@ def every_split(rows, feature, missing):
 def test_no_split_is_better(grow, seed, criterion, classes, min_leaf, missing):
     table = random_table(seed, classes=classes, weights=True)
     mix = missing == "fractional"  # This keeps the fractional counts that the splits were chosen by.
-    tree = grow(table, weight="w", criterion=criterion, min_leaf=min_leaf, missing=missing, mix=mix)
+    tree = grow(
+        table, weight="w", weight_type="count", criterion=criterion, min_leaf=min_leaf, missing=missing, mix=mix
+    )
     assert tree.n_leaves > 3
 
     waiting = [(tree.root, [(row, row["w"]) for row in table.to_pylist()])]

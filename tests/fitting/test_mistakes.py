@@ -58,7 +58,7 @@ def test_a_bad_option(fit, options, cause):
         ("i % 2 AS y, 0 AS w", 9, "zero in every row"),
         ("i % 2 AS y, nullif(i, 2) AS w", 9, "missing in 1 row"),
         ("i % 2 AS y, 'inf'::DOUBLE AS w", 9, "infinite weight"),
-        ("i % 2 AS y, 1 / 500 AS w", 500, "rescale"),
+        ("i % 2 AS y, 1 / 500 AS w", 500, "Rescale"),
         ("1 / i AS y, 1 AS w", 9, "infinite values"),
         ("'order ' || i AS y, 1 AS w", 500, "looks like an id"),
         ("'c' || i % 2500 AS y, 1 AS w", 9000, "2,500 classes"),
@@ -67,7 +67,7 @@ def test_a_bad_option(fit, options, cause):
 )
 def test_bad_data(fit, columns, rows, cause):
     with pytest.raises(SQLTreeError, match=cause):
-        fit(f"SELECT i AS x, {columns} FROM range({rows}) t(i)", weight="w")
+        fit(f"SELECT i AS x, {columns} FROM range({rows}) t(i)", weight="w", weight_type="count")
 
 
 @pytest.mark.parametrize(

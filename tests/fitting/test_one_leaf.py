@@ -40,7 +40,7 @@ def assert_every_count_is_true(con, tree, table, weight="1"):
 @pytest.mark.parametrize(("seed", "options"), [*enumerate(FITS)], ids=str)
 def test_counts_rules_segments_and_predictions_agree(con, fit, seed, options):
     table = random_table(seed, rows=150, classes=3, missing=0.3, weights=True)
-    tree = fit(table, weight="w", **options)
+    tree = fit(table, weight="w", weight_type="count", **options)
     assert tree.n_leaves > 1
     assert_every_count_is_true(con, tree, table, "w")
     assert min(node.n for node in tree.nodes) >= options.get("min_leaf", 1)

@@ -3,7 +3,7 @@
 import duckdb
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import sqltree
@@ -18,7 +18,7 @@ OPTIONS = [
     {"algorithm": "c45"},
 ]
 cases = given(seed=st.integers(0, 10**6), classes=st.sampled_from([0, 2, 3]))
-quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=12, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 each_algorithm = pytest.mark.parametrize("options", OPTIONS, ids=str)
 
 
@@ -31,6 +31,7 @@ def table_for(options, seed, classes, **more):
 @cases
 def test_weights_equal_repeated_rows_and_add_up(fit, options, seed, classes):
     table = table_for(options, seed, classes, weights=True)
+    options = {**options, "weight_type": "count"}
     tree = fit(table, weight="w", **options)
     repeated = table.take(np.repeat(np.arange(len(table)), table["w"].to_numpy())).drop_columns("w")
     assert_same_tree(tree, fit(repeated, **options))

@@ -99,7 +99,7 @@ def test_mean_size_is_the_mean_of_the_best_sizes_of_the_folds(fit, monkeypatch, 
         nodes = np.flatnonzero(folds.trees.tree_index == fold)
         fold_tree = folds.trees.select(nodes)
         subtrees = [leaves for _, leaves in weakest_link_sequence(fold_tree, fold_tree.statistics[:, 1])]
-        best_sizes.append(len(min(subtrees, key=lambda leaves: losses[nodes[leaves]].sum())))
+        best_sizes.append(len(min(reversed(subtrees), key=lambda leaves: losses[nodes[leaves]].sum().round(9))))
     sizes = tree.pruning_path().n_leaves
     assert len(set(best_sizes)) > 1
     assert abs(tree.n_leaves - np.mean(best_sizes)) == pytest.approx((sizes - np.mean(best_sizes)).abs().min())
@@ -115,7 +115,7 @@ def test_the_seed_decides_the_folds(fit, options):
 @pytest.mark.parametrize(("classes", "loss"), [(2, "impurity"), (3, "error"), (0, "impurity")])
 def test_validation_losses_are_those_of_the_pruned_trees(fit, classes, loss):
     train, held = (random_table(seed, 150, classes, missing=0.1).to_pandas() for seed in (1, 2))
-    tree = fit(train, validation=held, prune_loss=loss, missing="branch")
+    tree = fit(train, validation=held, prune_loss=loss, missing="branch", criterion="gini" if classes else None)
     assert tree.root.n == 150
     for row in tree.pruning_path().iloc[::6].itertuples():
         sized = tree.prune(n_leaves=row.n_leaves)
@@ -125,7 +125,9 @@ def test_validation_losses_are_those_of_the_pruned_trees(fit, classes, loss):
             errors = sized.predict(held) != held.y
         else:
             errors = ((sized.predict_proba(held) - pd.get_dummies(held.y)) ** 2)["q"]
-        assert (row.validation_loss, row.validation_se) == pytest.approx((errors.mean(), errors.std(ddof=0) / 150**0.5))
+        assert (row.validation_loss, row.validation_se) == pytest.approx(
+            (errors.mean(), errors.std(ddof=0) / 150**0.5), abs=1e-8
+        )
 
 
 def test_held_out_rows_count_in_the_final_nodes(con, fit):

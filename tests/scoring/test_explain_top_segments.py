@@ -11,7 +11,7 @@ from scipy import stats
 
 import sqltree
 from sqltree import SQLTreeError
-from tests.scoring.trees import churn, cut, one_class_each, tree_of
+from tests.scoring.trees import churn, cut, one_class_each, random_rows, random_tree, tree_of
 
 
 def test_explain_gives_contributions_and_describes_fractional_rows():
@@ -130,3 +130,12 @@ def test_top_reads_a_sampled_query_once(request, engine):
     sample = f"SELECT * FROM {table} ORDER BY RANDOM() LIMIT 100"
     for _ in range(8):
         assert churn().top(sample, 30, database.con, value="id")["rank"].tolist() == [*range(1, 31)]
+
+
+@pytest.mark.parametrize("n_leaves", [5, 500])
+def test_top_gives_the_same_rows_from_a_table_as_from_a_query(duckdb_database, n_leaves):
+    tree, table = random_tree(0, n_leaves, mix=False), duckdb_database.load(random_rows(0, 300))
+    from_table, from_query = (
+        tree.top(data, 20, duckdb_database.con, value="g") for data in (table, f"SELECT * FROM {table}")
+    )
+    pd.testing.assert_frame_equal(from_table, from_query)

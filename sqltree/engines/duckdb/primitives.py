@@ -90,8 +90,8 @@ class DuckDBPrimitives(Engine):
         on = exp.column("cell", label).eq(self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, value_range))
         return Lookup(code, (join(self.constant_table(cells), label, on, GRID_JOIN),))
 
-    def thin_edges(self, edges: pa.Array, shares: Floats) -> pa.Array:
-        return edges.take(edges_to_keep(_as_duckdb_doubles(edges), shares))
+    def edges_to_keep(self, edges: pa.Array, shares: Floats) -> list[int]:
+        return edges_to_keep(_as_duckdb_doubles(edges), shares)
 
     def narrowed(self, number: exp.Expr, size: int) -> exp.Expr:
         return cast(copy_if_attached(number), "UTINYINT") if size <= 256 else number

@@ -149,6 +149,14 @@ class Objective(ABC):
     def row_loss(self, sums: Floats) -> Floats:
         """Return the training loss of one average row, in the units of standardized gains: (n_sums, ...) to (...)."""
 
+    def noise_gain(self, sums: Floats) -> Floats:
+        """Return what one given two-way split of noise gains on average, in the same units: (n_sums, ...) to (...)."""
+        return self.row_loss(sums)
+
+    def noise_share(self, gain: Floats, weight: Floats, n_categories: Ints) -> Floats:
+        """Return (n_splits,) the factor on `noise_gain`, where a split shows that its node is not all noise."""
+        return np.ones(len(gain))
+
     @abstractmethod
     def chi_square(self, splits: SplitSums) -> tuple[Floats, Ints]:
         """Return each split's chi-square statistic and its degrees of freedom, to tell its gain from noise."""
@@ -166,6 +174,10 @@ class Objective(ABC):
     @abstractmethod
     def summarize(self, tree: TreeArrays) -> TreeArrays:
         """Turn the database's sums in a grown tree into the statistics of a finished one."""
+
+    @abstractmethod
+    def with_weights_times(self, tree: TreeArrays, factor: float) -> TreeArrays:
+        """Return a finished tree as it would be if every row's weight were multiplied by a factor."""
 
     @abstractmethod
     def leaf_values(self, statistics: Floats, laplace: bool) -> Floats:

@@ -31,6 +31,11 @@ class Entropy(Classification):
         """weight * -sum p log2 p"""
         return np.asarray(-(counts * np.log2(np.maximum(shares(counts), TINY))).sum(axis=0))
 
+    def noise_gain(self, sums: Floats) -> Floats:
+        """The gain times 2 ln 2 is the G statistic, whose mean is its degrees of freedom."""
+        n_classes = (sums > 1e-9 * sums.sum(axis=0)).sum(axis=0)
+        return np.asarray((n_classes - 1) / (2 * math.log(2)))
+
     def proper_score(self, probabilities: Floats) -> Floats:
         """-log2 p, clipped as in scikit-learn for a class that was given no chance"""
         return -np.log2(np.maximum(probabilities, np.finfo(float).eps))

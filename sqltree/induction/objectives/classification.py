@@ -20,11 +20,6 @@ def shares(counts: Floats) -> Floats:
     return share_of(counts, counts.sum(axis=0))
 
 
-def has_rare_class(class_totals: Floats) -> bool:
-    """Whether there are two classes, and one has under a tenth of the weight."""
-    return len(class_totals) == 2 and bool(class_totals.min() < 0.1 * class_totals.sum())
-
-
 def pearson_terms(counts: Floats, parent: Floats) -> Floats:
     """sum (observed - expected)^2 / expected, where the parent's shares give what is expected"""
     expected = counts.sum(axis=0) * parent
@@ -118,6 +113,9 @@ class Classification(Objective):
     def summarize(self, tree: TreeArrays) -> TreeArrays:
         counts = round_near_whole(tree.statistics)
         return replace(tree, weight=round_near_whole(counts.sum(axis=1)), statistics=counts)
+
+    def with_weights_times(self, tree: TreeArrays, factor: float) -> TreeArrays:
+        return self.summarize(replace(tree, statistics=tree.statistics * factor))
 
     def leaf_values(self, statistics: Floats, laplace: bool) -> Floats:
         return class_shares(statistics, laplace)

@@ -86,6 +86,10 @@ class Regression(Objective):
             statistics.append(self._total_loss(self._in_units_of_sums(mean), tree.statistics))
         return replace(tree, weight=round_near_whole(weight), statistics=np.column_stack(statistics))
 
+    def with_weights_times(self, tree: TreeArrays, factor: float) -> TreeArrays:
+        statistics = np.column_stack([tree.statistics[:, 0], tree.statistics[:, 1:] * factor])
+        return replace(tree, weight=round_near_whole(tree.weight * factor), statistics=statistics)
+
     def leaf_values(self, statistics: Floats, laplace: bool) -> Floats:
         return statistics[:, :1]
 
@@ -140,6 +144,11 @@ class SquaredError(Regression):
         centred = total - weight * mean
         spreads = [(square - mean * (total + centred)) / deviation / deviation for square in squares]
         return replace(histograms, sums=np.array([weight, centred / deviation, *spreads]))
+
+    def noise_share(self, gain: Floats, weight: Floats, n_categories: Ints) -> Floats:
+        """The residual variance, as in an F test. The node's own variance is 1."""
+        freedom = weight - n_categories
+        return np.where(freedom > 1e-6, np.clip((weight - gain) / np.maximum(freedom, 1e-6), 0, 1), 1)
 
     def gain_scale(self, node_sums: Floats) -> Floats:
         return np.asarray(self._mean_and_deviation(node_sums)[1] ** 2)

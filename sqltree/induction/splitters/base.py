@@ -29,6 +29,7 @@ class Splitter(ABC):
     Attributes:
         options: The options of the fit, with `defaults` filled in.
         n_categories: (n_features,) the number of categories of each feature; 0 if it is ordered.
+        design_effect: The factor by which weights, copies and groups raise what noise gains.
     """
 
     criteria: ClassVar[Mapping[Task, str]] = {"classification": "gini", "regression": "squared_error"}
@@ -48,6 +49,7 @@ class Splitter(ABC):
         self.options = options
         self.objective = objective
         self.mappers = mappers
+        self.design_effect = 1.0
         is_categorical, missing_is_value = are_categorical(mappers), options.missing == "branch"
         self.n_categories = np.array([mapper.n_bins - 1 for mapper in mappers], dtype=np.int64) * is_categorical
         self.search = SplitSearch(
@@ -55,7 +57,7 @@ class Splitter(ABC):
         )
 
     @classmethod
-    def default_criterion(cls, options: TreeOptions, task: Task, class_totals: Floats) -> str:
+    def default_criterion(cls, options: TreeOptions, task: Task) -> str:
         return cls.criteria[task]
 
     # From histograms to candidates

@@ -1,11 +1,13 @@
 """Splits of a categorical feature: into the best two subsets, or with a branch for each category."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from sqltree.arrays import TIE, Floats, Ints, Mask
+from sqltree.arrays import TIE, Floats, Ints, Mask, share_of
 from sqltree.histograms.sparse import CHUNK_SIZE, Histograms
+from sqltree.induction.objectives.base import Objective
 from sqltree.induction.splitters.search import ROUNDING, Candidates, SplitSearch
 from sqltree.induction.splitters.thresholds import scan_thresholds
 from sqltree.ragged import RaggedIndex
@@ -45,6 +47,22 @@ def best_subsets(histograms: Histograms, search: SplitSearch) -> tuple[Mask, Int
     branch = np.full(len(histograms.code), -1)
     branch[(histograms.code > 0) | search.missing_is_value] = goes_right ^ bins.repeat(goes_right[first_known])
     return is_valid, branch
+
+
+def pool_rare_categories(histograms: Histograms, objective: Objective, min_weight: float) -> tuple[Histograms, Ints]:
+    """Give the rare categories of each histogram the mean target of them all, so that they take the same branch.
+
+    A category is rare if it has under `min_weight` and under a tenth of its node. If even the pool is that light, it
+    follows the heaviest category. Also returns (n_histograms,) how many categories can still be told apart.
+    """
+    bins, weight, is_known = histograms.bins, objective.weight(histograms.sums), histograms.code > 0
+    least = np.minimum(min_weight, bins.sum(weight) / 10) * (1 - TIE)
+    is_rare = is_known & (weight < bins.repeat(least))
+    pool = bins.sum(histograms.sums * is_rare)
+    stands_alone = objective.weight(pool) >= least
+    leader = np.where(stands_alone, pool, histograms.sums[:, bins.argmax(weight * is_known)])
+    sums = np.where(is_rare, bins.repeat(share_of(leader, objective.weight(leader))) * weight, histograms.sums)
+    return replace(histograms, sums=sums), bins.count(is_known & ~is_rare) + stands_alone
 
 
 def sort_categories(categories: Histograms, search: SplitSearch) -> Ints:

@@ -51,6 +51,9 @@ class Candidates(ArrayTable):
     def with_scores(self, score: Floats) -> "Candidates":
         return replace(self, scores=replace(self.scores, score=score))
 
+    def with_score_less(self, deduction: Floats) -> "Candidates":
+        return self.with_scores(self.scores.score - deduction)
+
     def unpack_sums(self, n_sums: int) -> tuple[Floats, Floats]:
         """Return the sums of the branches, (n_sums, n_branches in all), and of the rows with no branch, (n_sums, n)."""
         destinations = RaggedIndex(self.splits.n_branches + 1)

@@ -28,12 +28,18 @@ class ThresholdScan(NamedTuple):
     missing_side: Ints | None
 
 
-def best_thresholds(histograms: Histograms, search: SplitSearch) -> Candidates:
-    """Find the threshold of greatest gain in each histogram. The lowest wins a tie."""
+def best_thresholds(histograms: Histograms, search: SplitSearch, deduction: Floats | None = None) -> Candidates:
+    """Find the threshold of greatest gain in each histogram. The lowest wins a tie.
+
+    Args:
+        deduction: (n_histograms,) what to subtract from each score. The gain stays as it is.
+    """
     known, missing = histograms.without_missing()
     scan = scan_thresholds(known, missing, search, search.min_leaf)
     best = known.bins.argmax(scan.gain, ROUNDING * search.objective.weight(known.totals))
-    return split_after(best, np.isfinite(scan.gain[best]), scan, search)
+    is_valid = np.isfinite(scan.gain[best])
+    candidates = split_after(best, is_valid, scan, search)
+    return candidates if deduction is None else candidates.with_score_less(deduction[is_valid])
 
 
 def scan_thresholds(known: Histograms, missing: Floats, search: SplitSearch, min_side: Floats | float) -> ThresholdScan:
