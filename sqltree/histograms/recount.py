@@ -34,18 +34,29 @@ def count_at_nodes(
     routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers))
     needs_new_shares = routing.has_missing & (routing.splits.default_branch < 0)
     needs_new_shares &= new_shares is not None and new_shares[inner]
-    if len(inner) and rows.engine.routes_recursively(rows.n_rows) and not needs_new_shares.any():
+    depths_of_leaves = set(tree.depth[tree.is_leaf].tolist())
+    if len(depths_of_leaves) > 3 and rows.engine.routes_recursively(rows.n_rows) and not needs_new_shares.any():
         return sum_by_node(_at_every_node(rows, routing), len(tree), aggregates)
 
+    # Only the levels with leaves need a query, since every other node is the sum of its leaves.
     table, sums = WorkingTable(rows), aggregates.empty(len(tree))
     for depth, level in enumerate(tree.levels):
-        if table.is_worth_storing(n_queries=2):
+        is_here, leaves = tree.depth[inner] == depth, level[tree.is_leaf[level]]
+        is_read_twice = is_here.any() and (len(leaves) or needs_new_shares[is_here].any())
+        is_too_long = table.n_pending >= rows.engine.max_depth_without_scratch / 2
+        if (is_read_twice or is_too_long) and table.is_worth_storing(n_queries=2):
             table.store()
-        sums[level] = sum_by_node(table.rows, len(tree), aggregates)[level]
-        if (is_here := tree.depth[inner] == depth).any():
+        if len(leaves):
+            sums[leaves] = sum_by_node(table.rows, len(tree), aggregates)[leaves]
+        if is_here.any():
             table.advance(_with_new_shares(routing.select(is_here), needs_new_shares[is_here], table, len(tree)))
     table.close()
-    return sums
+    totals = tree.over_subtree(np.add, sums[:, : aggregates.n_additive])
+    if not aggregates.with_range:
+        return totals
+    return np.column_stack(
+        [totals, tree.over_subtree(np.minimum, sums[:, -2]), tree.over_subtree(np.maximum, sums[:, -1])]
+    )
 
 
 def _route_by_weights(rows: EncodedRows, tree: TreeArrays, nodes: Ints, splits: BinSplits) -> Routing:

@@ -76,7 +76,9 @@ def assign_folds(
     # when light fractional rows are routed.
     has_nulls = any(mapper.column.null_share for mapper in rows.mappers)
     if rows.is_large:
-        is_merged = (has_nulls or (share and not is_grouped)) and (rows.is_weighted or observations.has_copies(rows))
+        is_merged = (has_nulls or (share and not is_grouped)) and (
+            rows.is_weighted or observations.has_copies(rows, finds_blocks=bool(share))
+        )
     else:
         is_merged = share is not None
     if is_merged:

@@ -44,11 +44,12 @@ def merge_copies(rows: EncodedRows, weights_are_counts: bool, apart: list[str]) 
     return replace(rows.then("merged", query), is_weighted=True)
 
 
-def has_copies(rows: EncodedRows, n_buckets: int = 2**18) -> bool:
-    """Test cheaply for many copies, or for a large block of them. Distinct rows fill hash buckets as Poisson counts.
+def has_copies(rows: EncodedRows, finds_blocks: bool) -> bool:
+    """Test cheaply for many copies, or for a block of them. Distinct rows fill hash buckets as Poisson counts.
 
     SELECT n, COUNT(*) AS buckets FROM (SELECT COUNT(*) AS n FROM rows GROUP BY <hash of codes0, y> % 262144) GROUP BY n
     """
+    n_buckets = 2**18 if finds_blocks else 2**10
     bucket = sql(":hash % :n_buckets", hash=rows.engine.row_hash(rows.value_columns()), n_buckets=n_buckets)
     query = select(
         "SELECT n, COUNT(*) AS buckets FROM (SELECT COUNT(*) AS n FROM :rows GROUP BY :bucket) AS counts GROUP BY n",
