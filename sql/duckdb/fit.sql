@@ -333,71 +333,86 @@ WITH sqltree_root_0 AS (
     *,
     0 AS node
   FROM "sqltree_1"
-), sqltree_visited_1 AS (
-  WITH RECURSIVE sqltree_visits AS (
-    SELECT
-      codes0,
-      y,
-      CAST(1 AS DOUBLE) AS w,
-      CAST(node AS INT) AS node
-    FROM sqltree_root_0
-    UNION ALL
-    (
-      WITH sqltree_coded_0 AS (
-        SELECT
-          codes0,
-          y,
-          w,
-          splits.first_key,
-          splits.threshold,
-          (
-            codes0 >> splits.shift
-          ) & splits.mask AS code
-        FROM sqltree_visits AS r
-        JOIN (
-          SELECT
-            UNNEST('[0, 1, 2]'::BIGINT[]) % 3 AS parent,
-            UNNEST('[7, 13, 13]'::BIGINT[]) AS shift,
-            UNNEST('[63, 3, 3]'::BIGINT[]) AS mask,
-            UNNEST('[31, -1, -1]'::BIGINT[]) AS threshold,
-            UNNEST('[2, 6, 11]'::BIGINT[]) AS first_key
-        ) AS splits
-          ON r.node = splits.parent
-      ), sqltree_keyed_1 AS (
-        SELECT
-          codes0,
-          y,
-          w,
-          first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
-        FROM sqltree_coded_0
-      ), sqltree_routed_2 AS (
-        SELECT
-          codes0,
-          y,
-          w AS w,
-          routes.child AS node
-        FROM sqltree_keyed_1 AS r
-        JOIN (
-          SELECT
-            UNNEST('[3, 4, 7, 8, 9, 12, 13, 14, 2]'::BIGINT[]) % 15 AS route_key,
-            UNNEST('[1, 2, 3, 4, 3, 5, 6, 6, 1]'::INT[]) AS child
-        ) AS routes
-          ON r.route_key = routes.route_key
-      )
-      SELECT
-        *
-      FROM sqltree_routed_2
-    )
-  )
+), sqltree_coded_1 AS (
   SELECT
-    *
-  FROM sqltree_visits AS r
+    codes0,
+    y,
+    splits.first_key,
+    splits.threshold,
+    (
+      codes0 >> splits.shift
+    ) & splits.mask AS code
+  FROM sqltree_root_0 AS r
+  JOIN (
+    SELECT
+      UNNEST('[0]'::BIGINT[]) % 1 AS parent,
+      UNNEST('[7]'::BIGINT[]) AS shift,
+      UNNEST('[63]'::BIGINT[]) AS mask,
+      UNNEST('[31]'::BIGINT[]) AS threshold,
+      UNNEST('[2]'::BIGINT[]) AS first_key
+  ) AS splits
+    ON r.node = splits.parent
+), sqltree_keyed_2 AS (
+  SELECT
+    codes0,
+    y,
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_1
+), sqltree_routed_3 AS (
+  SELECT
+    codes0,
+    y,
+    routes.child AS node
+  FROM sqltree_keyed_2 AS r
+  JOIN (
+    SELECT
+      UNNEST('[3, 4, 2]'::BIGINT[]) % 5 AS route_key,
+      UNNEST('[1, 2, 1]'::INT[]) AS child
+  ) AS routes
+    ON r.route_key = routes.route_key
+), sqltree_coded_4 AS (
+  SELECT
+    codes0,
+    y,
+    splits.first_key,
+    splits.threshold,
+    (
+      codes0 >> splits.shift
+    ) & splits.mask AS code
+  FROM sqltree_routed_3 AS r
+  JOIN (
+    SELECT
+      UNNEST('[1, 2]'::BIGINT[]) % 3 AS parent,
+      UNNEST('[13, 13]'::BIGINT[]) AS shift,
+      UNNEST('[3, 3]'::BIGINT[]) AS mask,
+      UNNEST('[-1, -1]'::BIGINT[]) AS threshold,
+      UNNEST('[2, 7]'::BIGINT[]) AS first_key
+  ) AS splits
+    ON r.node = splits.parent
+), sqltree_keyed_5 AS (
+  SELECT
+    codes0,
+    y,
+    first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
+  FROM sqltree_coded_4
+), sqltree_routed_6 AS (
+  SELECT
+    codes0,
+    y,
+    routes.child AS node
+  FROM sqltree_keyed_5 AS r
+  JOIN (
+    SELECT
+      UNNEST('[3, 4, 5, 8, 9, 10]'::BIGINT[]) % 11 AS route_key,
+      UNNEST('[3, 4, 3, 5, 6, 6]'::INT[]) AS child
+  ) AS routes
+    ON r.route_key = routes.route_key
 )
 SELECT
   CAST(node AS UTINYINT) % 7 AS node,
   y,
-  SUM(w) AS weight
-FROM sqltree_visited_1
+  COUNT(*) AS weight
+FROM sqltree_routed_6
 GROUP BY
   1,
   2;

@@ -321,24 +321,6 @@ WITH sqltree_root_0 AS (
     *,
     0 AS node
   FROM "sqltree_1"
-)
-SELECT
-  node AS node,
-  y,
-  COUNT(*) AS weight
-FROM sqltree_root_0
-GROUP BY
-  1,
-  2;
-
--- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
-CREATE TEMPORARY TABLE "sqltree_3" AS
-WITH sqltree_root_0 AS (
-  SELECT
-    *,
-    0 AS node
-  FROM "sqltree_1"
 ), sqltree_coded_1 AS (
   SELECT
     codes0,
@@ -367,29 +349,7 @@ WITH sqltree_root_0 AS (
   JOIN (VALUES
     (3, 1), (4, 2), (2, 1)) AS routes(route_key, child)
     ON r.route_key = routes.route_key
-)
-SELECT
-  *
-FROM sqltree_routed_3 AS stored;
-
--- Give the optimizer statistics on the temporary table.
-ANALYZE sqltree_3;
-
--- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
--- row in one branch.
-SELECT
-  node AS node,
-  y,
-  COUNT(*) AS weight
-FROM "sqltree_3"
-GROUP BY
-  1,
-  2;
-
--- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
-CREATE TEMPORARY TABLE "sqltree_4" AS
-WITH sqltree_coded_0 AS (
+), sqltree_coded_4 AS (
   SELECT
     codes0,
     y,
@@ -398,55 +358,34 @@ WITH sqltree_coded_0 AS (
     (
       codes0 >> splits.shift
     ) & splits.mask AS code
-  FROM "sqltree_3" AS r
+  FROM sqltree_routed_3 AS r
   JOIN (VALUES
     (1, 13, 3, -1, 2), (2, 13, 3, -1, 7)) AS splits(parent, shift, mask, threshold, first_key)
     ON r.node = splits.parent
-), sqltree_keyed_1 AS (
+), sqltree_keyed_5 AS (
   SELECT
     codes0,
     y,
     first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
-  FROM sqltree_coded_0
-), sqltree_routed_2 AS (
+  FROM sqltree_coded_4
+), sqltree_routed_6 AS (
   SELECT
     codes0,
     y,
     routes.child AS node
-  FROM sqltree_keyed_1 AS r
+  FROM sqltree_keyed_5 AS r
   JOIN (VALUES
     (3, 3), (4, 4), (5, 3), (8, 5), (9, 6), (10, 6)) AS routes(route_key, child)
     ON r.route_key = routes.route_key
 )
 SELECT
-  *
-FROM sqltree_routed_2 AS stored;
-
--- Give the optimizer statistics on the temporary table.
-ANALYZE sqltree_4;
-
--- Free the disk space of a temporary table now, instead of at the end of the transaction.
-TRUNCATE sqltree_3;
-
--- Drop a temporary table that is no longer needed.
-DROP TABLE IF EXISTS "sqltree_3";
-
--- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
--- row in one branch.
-SELECT
   node AS node,
   y,
   COUNT(*) AS weight
-FROM "sqltree_4"
+FROM sqltree_routed_6
 GROUP BY
   1,
   2;
-
--- Free the disk space of a temporary table now, instead of at the end of the transaction.
-TRUNCATE sqltree_4;
-
--- Drop a temporary table that is no longer needed.
-DROP TABLE IF EXISTS "sqltree_4";
 
 -- Free the disk space of a temporary table now, instead of at the end of the transaction.
 TRUNCATE sqltree_1;

@@ -415,24 +415,6 @@ WITH sqltree_root_0 AS (
     *,
     0 AS node
   FROM "sqltree_2"
-)
-SELECT
-  node AS node,
-  y,
-  COUNT(*) AS weight
-FROM sqltree_root_0
-GROUP BY
-  1,
-  2;
-
--- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
-CREATE TEMPORARY TABLE "sqltree_4" AS
-WITH sqltree_root_0 AS (
-  SELECT
-    *,
-    0 AS node
-  FROM "sqltree_2"
 ), sqltree_coded_1 AS (
   SELECT
     codes0,
@@ -480,26 +462,7 @@ WITH sqltree_root_0 AS (
     LIMIT 3
   ) AS routes
     ON r.route_key = routes.route_key
-)
-SELECT
-  *
-FROM sqltree_routed_3 AS stored;
-
--- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
--- row in one branch.
-SELECT
-  node AS node,
-  y,
-  COUNT(*) AS weight
-FROM "sqltree_4"
-GROUP BY
-  1,
-  2;
-
--- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
--- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
-CREATE TEMPORARY TABLE "sqltree_5" AS
-WITH sqltree_coded_0 AS (
+), sqltree_coded_4 AS (
   SELECT
     codes0,
     y,
@@ -508,7 +471,7 @@ WITH sqltree_coded_0 AS (
     (
       codes0 >> splits.shift
     ) & splits.mask AS code
-  FROM "sqltree_4" AS r
+  FROM sqltree_routed_3 AS r
   CROSS JOIN (
     SELECT
       CAST(column1 AS INTEGER) AS parent,
@@ -523,18 +486,18 @@ WITH sqltree_coded_0 AS (
     LIMIT 2
   ) AS splits
     ON r.node = splits.parent
-), sqltree_keyed_1 AS (
+), sqltree_keyed_5 AS (
   SELECT
     codes0,
     y,
     first_key + CASE WHEN threshold < 0 OR code = 0 THEN code WHEN code > threshold THEN 2 ELSE 1 END AS route_key
-  FROM sqltree_coded_0
-), sqltree_routed_2 AS (
+  FROM sqltree_coded_4
+), sqltree_routed_6 AS (
   SELECT
     codes0,
     y,
     routes.child AS node
-  FROM sqltree_keyed_1 AS r
+  FROM sqltree_keyed_5 AS r
   CROSS JOIN (
     SELECT
       CAST(column1 AS INTEGER) AS route_key,
@@ -548,25 +511,13 @@ WITH sqltree_coded_0 AS (
     ON r.route_key = routes.route_key
 )
 SELECT
-  *
-FROM sqltree_routed_2 AS stored;
-
--- Drop a temporary table that is no longer needed.
-DROP TABLE IF EXISTS "sqltree_4";
-
--- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each
--- row in one branch.
-SELECT
   node AS node,
   y,
   COUNT(*) AS weight
-FROM "sqltree_5"
+FROM sqltree_routed_6
 GROUP BY
   1,
   2;
-
--- Drop a temporary table that is no longer needed.
-DROP TABLE IF EXISTS "sqltree_5";
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";

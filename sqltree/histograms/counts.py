@@ -39,7 +39,8 @@ class BinCounts:
         node, label = np.divmod(np.arange(int(slot.max(initial=0)) + 1), max(n_classes, 1))
         key = np.left_shift(bin, counts._class_bits, dtype=np.int64)
         key |= ((node << counts._node_shift) | label).take(slot)
-        key, order = _sort(key)
+        order = key.argsort()
+        key = key.take(order)
         sorted_sums = np.array([column.take(order) for column in sums], dtype=float)
         if (is_repeat := key[1:] == key[:-1]).any():
             firsts = np.flatnonzero(np.append(True, ~is_repeat))
@@ -101,15 +102,3 @@ class BinCounts:
     @property
     def _node_shift(self) -> int:
         return self._class_bits + int(self.first_bins[-1]).bit_length()
-
-
-def _sort(key: Ints) -> tuple[Ints, Ints]:
-    """Return the sorted keys and their original indexes. Sorting both in one number is much faster than `argsort`."""
-    index_bits = len(key).bit_length()
-    if int(key.max(initial=0)).bit_length() + index_bits > 63:
-        order = np.argsort(key)
-        return key[order], order
-    both = key << index_bits
-    both |= np.arange(len(key))
-    both.sort()
-    return both >> index_bits, both & ((1 << index_bits) - 1)
