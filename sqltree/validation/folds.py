@@ -72,20 +72,11 @@ def assign_folds(
     """Put each row in a bucket, and hold out a range of buckets from each tree."""
     share = plan.share if plan else None
     is_grouped = share is not None and description.group is not None
-    # A large table is merged only if that matters: a hash of a row's values treats all its copies alike, both here and
-    # when light fractional rows are routed.
-    has_nulls = any(mapper.column.null_share for mapper in rows.mappers)
-    if rows.is_large:
-        is_merged = (has_nulls or (share and not is_grouped)) and (
-            rows.is_weighted or observations.has_copies(rows, finds_blocks=bool(share))
-        )
-    else:
-        is_merged = share is not None
+    is_merged = _needs_merging(rows, holds_out_at_random=share is not None, is_grouped=is_grouped)
     if is_merged:
-        apart = ["group_number"] if is_grouped else ["held_out"] if plan and share is None else []
+        apart = ["group_number"] * is_grouped + ["held_out"] * (plan is not None and share is None)
         merged = observations.merge_copies(rows, description.weight_type == "count", apart)
-        shuffles = not rows.is_large
-        rows = _replace_stored(rows, _shuffle(merged, is_grouped, options.seed) if shuffles else merged)
+        rows = _replace_stored(rows, merged if rows.is_large else _shuffle(merged, is_grouped, options.seed))
     if plan is None:
         return Folds(rows.then("root", select("SELECT *, 0 AS node FROM :rows", rows=rows.relation.table)), None, 1)
 
@@ -111,6 +102,18 @@ def assign_folds(
     rows.engine.prepare_to_group(rows.n_rows * plan.n_trees)
     training = replace(training, n_rows=rows.n_rows * plan.n_trees)
     return Folds(training, held_out, plan.n_trees, design_effect, found.n_copies)
+
+
+def _needs_merging(rows: EncodedRows, holds_out_at_random: bool, is_grouped: bool) -> bool:
+    """Whether to merge the copies of each row. On a large table that is slow, so it is done only where it matters.
+
+    It matters because a hash of a row's values treats all its copies alike, both in drawing the folds and in routing
+    light fractional rows.
+    """
+    if not rows.is_large:
+        return holds_out_at_random
+    uses_hash = (holds_out_at_random and not is_grouped) or any(mapper.column.null_share for mapper in rows.mappers)
+    return uses_hash and (rows.is_weighted or observations.has_copies(rows, finds_blocks=holds_out_at_random))
 
 
 def _bucket(rows: EncodedRows, share: Fraction, is_grouped: bool, seed: int) -> exp.Expr:
