@@ -99,7 +99,7 @@ class HistogramQuery:
         @cache
         def code_template(mask: int) -> str:
             code = sql("(:word >> :shift) & :mask", word=format_field("word"), shift=format_field("shift"), mask=mask)
-            return render(engine.narrowed(code, mask + 1))
+            return f"({render(engine.narrowed(code, mask + 1))})"
 
         codes = [code_template(f.mask).format(word=word_column(f.word).name, shift=f.shift) for f in fields]
         counted = self._counted_rows(fields).materialized()

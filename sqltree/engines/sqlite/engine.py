@@ -80,16 +80,20 @@ class SQLiteEngine(Engine):
             yield text
 
     def _execute(self, text: str) -> None:
-        cancel = self._cancel_requested.set if self._in_user_transaction else self.con.interrupt
-        try:
-            with self._interrupts.on_interrupt(cancel):
+        def cancel() -> None:
+            self._cancel_requested.set()
+            if not self._in_user_transaction:
+                self.con.interrupt()
+
+        self._cancel_requested.clear()
+        with self._interrupts.on_interrupt(cancel):
+            try:
                 self.con.execute(text)
-        except sqlite3.OperationalError:
-            if self._cancel_requested.is_set():
-                raise KeyboardInterrupt from None
-            raise
-        finally:
-            self._cancel_requested.clear()
+            except sqlite3.OperationalError as error:
+                # The driver swallows a KeyboardInterrupt in a Python function, maybe before the listener has seen it.
+                if self._cancel_requested.wait(1 if "user-defined function" in str(error) else 0):
+                    raise KeyboardInterrupt from None
+                raise
 
     def _with_cancel_check(self, query: exp.Query) -> exp.Query:
         """Inside the user's transaction, wrap the query of a write so that Ctrl-C can stop it safely.
