@@ -25,6 +25,7 @@ def test_a_postal_code_of_noise_does_not_hide_a_rare_class(fit):
     assert tree.n_leaves == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("n_values", [50, None], ids=["categories", "number"])
 def test_noise_of_many_values_wins_no_more_often_than_noise_of_two(fit, grow, task, n_values):

@@ -93,6 +93,7 @@ def test_an_oversampled_class_finds_nothing(fit):
     assert tree.pruning_path().validation_auc.max() < 0.6
 
 
+@pytest.mark.slow
 def test_repeated_rows_of_a_large_table_find_nothing(fit):
     assert_found_nothing(fit(pd.concat([noise(40_000)] * 3)), spread=0.02)
 
@@ -138,6 +139,7 @@ def test_groups_may_have_any_name(fit):
     assert_found_nothing(tree, spread=0.08)
 
 
+@pytest.mark.slow
 def test_groups_stay_together_in_a_large_table(fit):
     assert_found_nothing(fit(orders(customers=3000, each=40)), spread=0.06)
 
@@ -176,6 +178,7 @@ def signal(rows, seed):
     return frame.assign(y=rng.random(rows) < 0.15 + 0.7 * frame.a * (frame.b > 0.3), w=rng.exponential(size=rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "weights", "copies", "groups"])
 def test_the_validated_loss_is_what_fresh_rows_give(fit, kind):
     fresh, errors = signal(50_000, seed=100), []
