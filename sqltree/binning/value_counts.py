@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqltree.arrays import Floats
 from sqltree.engines.primitives import PRIME
-from sqltree.model.columns import Kind
+from sqltree.model.columns import Kind, Value
 from sqltree.sources.training_rows import TrainingRows
 from sqltree.syntax import select, sql, union_all
 
@@ -68,16 +68,17 @@ def sample_values(rows: TrainingRows, kinds: Mapping[str, Kind], seed: int) -> d
     return {x: found if found.is_complete else _with_ends(found, rows.ends.get(x)) for x, found in counts.items()}
 
 
-def _with_ends(sample: ValueCounts, ends: pa.Array | None) -> ValueCounts:
+def _with_ends(sample: ValueCounts, ends: tuple[Value, Value] | None) -> ValueCounts:
     """Add the least and greatest value with no weight. They are often sentinels, such as -999, too rare to be drawn."""
     if ends is None or not len(sample.values):
         return sample
-    low, high = ends.cast(sample.values.type)
-    lacks_low, lacks_high = low.as_py() < sample.values[0].as_py(), high.as_py() > sample.values[-1].as_py()
-    values = pa.concat_arrays(
-        [pa.array([low] * lacks_low, low.type), sample.values, pa.array([high] * lacks_high, low.type)]
-    )
-    return ValueCounts(values, np.pad(sample.weights, (int(lacks_low), int(lacks_high))), is_complete=False)
+    # A fetched decimal may have only as many digits as its values need, so that type may have to widen.
+    type = None if pa.types.is_decimal(sample.values.type) else sample.values.type
+    below = pa.array([ends[0]] if ends[0] < sample.values[0].as_py() else [], type)
+    above = pa.array([ends[1]] if ends[1] > sample.values[-1].as_py() else [], type)
+    parts = [pa.table({"value": part}) for part in (below, sample.values, above)]
+    values = pa.concat_tables(parts, promote_options="permissive")["value"].combine_chunks()
+    return ValueCounts(values, np.pad(sample.weights, (len(below), len(above))), is_complete=False)
 
 
 def _group_by_value(rows: TrainingRows, x: str) -> exp.Select:

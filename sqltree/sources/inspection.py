@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
 from sqltree.engines.primitives import ValueRange
 from sqltree.errors import SQLTreeError
-from sqltree.model.columns import Column, Kind, Role
+from sqltree.model.columns import Column, Kind, Role, Value
 from sqltree.sources.roles import Roles
 from sqltree.sources.source import Source
 from sqltree.sources.training_rows import TrainingRows
@@ -24,7 +23,7 @@ COLUMNS_PER_SUMMARY = 500
 class _ColumnSummary(NamedTuple):
     n_nulls: int
     value_range: ValueRange
-    ends: pa.Array | None
+    ends: tuple[Value, Value] | None
 
 
 def reads_in_place(source: Source, validation_data: Source | None) -> bool:
@@ -162,10 +161,10 @@ def _summarize(rows: TrainingRows, aliases: list[str]) -> dict[str, _ColumnSumma
         columns += [alias(end(this=exp.column(x)), f"{x}_{end.key}") for x in ordered for end in (exp.Min, exp.Max)]
         found = rows.fetch(rows.query("SELECT :columns FROM :rows", batch, columns=columns))
         for x in batch:
-            n_nulls, ends, bounds = rows.n_rows - found[x][0].as_py(), None, [-math.inf, math.inf]
+            n_nulls, ends, bounds = rows.n_rows - found[x][0].as_py(), None, (-math.inf, math.inf)
             if x in ordered and n_nulls < rows.n_rows:
-                both = pa.chunked_array(found[f"{x}_min"].chunks + found[f"{x}_max"].chunks)
-                ends = pa.chunked_array(rows.engine.convert_values(both, kinds[x])).combine_chunks()
-                bounds = ends.to_pylist() if kinds[x] in (Kind.INTEGER, Kind.FLOAT) else bounds
+                low, high = (rows.engine.convert_values(found[f"{x}_{end}"], kinds[x]) for end in ("min", "max"))
+                ends = low[0].as_py(), high[0].as_py()
+                bounds = ends if kinds[x] in (Kind.INTEGER, Kind.FLOAT) else bounds
             summaries[x] = _ColumnSummary(n_nulls, ValueRange(float(bounds[0]), float(bounds[1]), n_nulls > 0), ends)
     return summaries

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from sqltree.engines.base import Engine
 from sqltree.engines.primitives import ValueRange
-from sqltree.model.columns import Column, Kind
+from sqltree.model.columns import Column, Kind, Value
 from sqltree.syntax import Part, Relation, alias, select, sql
 
 
@@ -37,7 +37,7 @@ class TrainingRows:
     target_name: str
     target_kind: Kind
     ranges: Mapping[str, ValueRange] = field(default_factory=dict)
-    ends: Mapping[str, pa.Array] = field(default_factory=dict)
+    ends: Mapping[str, tuple[Value, Value]] = field(default_factory=dict)
     n_rows: int = 0
     total_weight: float = 0.0
     weight_unit: float = 1.0

@@ -185,3 +185,9 @@ def test_the_error_for_a_case_folded_name_suggests_quotes(postgres_database):
     with pytest.raises(SQLTreeError, match="double quotes"):
         sqltree.fit("Leads", "y", con=postgres_database.con)
     assert sqltree.fit('"Leads"', "y", con=postgres_database.con).n_nodes == 1
+
+
+def test_a_rare_sentinel_may_have_more_digits_than_the_sampled_decimals(postgres_database):
+    rows = "SELECT CASE WHEN i = 1 THEN -99999.125 ELSE i * 0.5 END AS x, i = 1 AS y FROM generate_series(1, 400000) i"
+    tree = sqltree.fit(rows, "y", con=postgres_database.con, prune="none", max_depth=1)
+    assert [leaf.n for leaf in tree.root.children] == [1, 399_999]
