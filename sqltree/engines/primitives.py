@@ -49,8 +49,8 @@ class Primitives(ABC):
     """The most lookups that one query should hold."""
     row_id: str | None = None
     """A stored table's hidden row number, on an engine that is slow to carry many columns through joins."""
-    routes_recursively = False
-    """Whether one recursive CTE beats a few statements for each level, to send rows down a finished tree."""
+    is_columnar = False
+    """Whether reading one of many narrow columns costs less than reading one of a few wide ones."""
     max_depth_without_scratch = 30
     """The most routing steps that one statement can hold."""
     inlines_ctes = False
@@ -67,6 +67,10 @@ class Primitives(ABC):
     def groups_features_apart(self, n_rows: int) -> bool:
         """Whether a GROUP BY for each feature beats one for all features, whose groups outgrow the cache."""
         return n_rows > 100_000
+
+    def routes_recursively(self, n_rows: int) -> bool:
+        """Whether one recursive CTE beats a few statements for each level, to send rows down a finished tree."""
+        return False
 
     # Pieces of SQL
 

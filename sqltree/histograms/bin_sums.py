@@ -75,7 +75,7 @@ class HistogramQuery:
         """
         engine, first_bins = self.rows.engine, self._first_bins()
         words, shifts, masks = zip(*fields, strict=True)
-        counted = self._counted_rows(fields)
+        counted = self._counted_rows([word_column(word) for word in sorted(set(words))])
         table = pa.table({"word": words, "shift": shifts, "mask": masks, "first_bin": first_bins[:-1]})
         bin = sql("fields.first_bin + :code", code=unpack_code(words, "fields"))
         query = select(
@@ -90,8 +90,8 @@ class HistogramQuery:
     def _union_query(self, fields: Sequence[BitField]) -> exp.Query:
         """Group by each bundle apart, so that the groups of each stay in the processor's cache.
 
-        SELECT slot, 0 + <code 0> AS bin, SUM(w) AS weight FROM counted GROUP BY slot, <code 0>
-        UNION ALL SELECT slot, 256 + <code 1> AS bin, SUM(w) AS weight FROM counted GROUP BY slot, <code 1>
+        SELECT slot, 0 + code0 AS bin, SUM(w) AS weight FROM counted GROUP BY slot, code0
+        UNION ALL SELECT slot, 256 + code1 AS bin, SUM(w) AS weight FROM counted GROUP BY slot, code1
         """
         # The terms are rendered once and filled in as text, which is far quicker than a tree for each of them.
         engine, render = self.rows.engine, self.rows.engine.dialect.render
@@ -99,10 +99,14 @@ class HistogramQuery:
         @cache
         def code_template(mask: int) -> str:
             code = sql("(:word >> :shift) & :mask", word=format_field("word"), shift=format_field("shift"), mask=mask)
-            return f"({render(engine.narrowed(code, mask + 1))})"
+            return render(engine.narrowed(code, mask + 1))
 
         codes = [code_template(f.mask).format(word=word_column(f.word).name, shift=f.shift) for f in fields]
-        counted = self._counted_rows(fields).materialized()
+        columns: list[exp.Expr] = [word_column(word) for word in sorted({field.word for field in fields})]
+        if engine.is_columnar:
+            columns = [exp.Var(this=f"{code} AS code{i}") for i, code in enumerate(codes)]
+            codes = [f"code{i}" for i in range(len(codes))]
+        counted = self._counted_rows(columns).materialized()
 
         @cache
         def term_template(n_bins: int) -> str:
@@ -118,7 +122,7 @@ class HistogramQuery:
         union = exp.Paren(this=exp.Var(this="\nUNION ALL\n".join(terms)))
         return counted.statement(select("SELECT * FROM :bins AS bins", bins=union))
 
-    def _counted_rows(self, fields: Sequence[BitField]) -> Relation:
+    def _counted_rows(self, code_columns: Sequence[exp.Expr]) -> Relation:
         """Select the rows to count, each with its slot and what it adds to the sums.
 
         SELECT node * 2 + y AS slot, w, codes0 FROM rows WHERE node < 4
@@ -128,9 +132,8 @@ class HistogramQuery:
         columns: list[exp.Expr] = [alias(rows.engine.grouping_key(slot, self._n_slots), "slot")]
         columns += [exp.column("w")] * rows.is_weighted
         columns += [alias(term, f"term{i}") for i, term in enumerate(weighted_terms(rows, self.aggregates), 1)]
-        columns += [word_column(word) for word in sorted({field.word for field in fields})]
         template = "SELECT :columns FROM :rows WHERE node < :n_nodes"
-        query = select(template, columns=columns, rows=rows.relation.table, n_nodes=self.n_nodes)
+        query = select(template, columns=[*columns, *code_columns], rows=rows.relation.table, n_nodes=self.n_nodes)
         return rows.relation.then("counted", query)
 
     def _sums(self) -> list[exp.Expr]:

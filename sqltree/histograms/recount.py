@@ -35,7 +35,7 @@ def count_at_nodes(
     needs_new_shares = routing.has_missing & (routing.splits.default_branch < 0)
     needs_new_shares &= new_shares is not None and new_shares[inner]
     depths_of_leaves = set(tree.depth[tree.is_leaf].tolist())
-    if len(depths_of_leaves) > 3 and rows.engine.routes_recursively and not needs_new_shares.any():
+    if len(depths_of_leaves) > 3 and rows.engine.routes_recursively(rows.n_rows) and not needs_new_shares.any():
         return sum_by_node(_at_every_node(rows, routing), len(tree), aggregates)
 
     # Only the levels with leaves need a query, since every other node is the sum of its leaves.

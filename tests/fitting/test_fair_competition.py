@@ -65,3 +65,8 @@ def test_a_strong_split_of_many_categories_beats_a_weaker_one_of_two(fit):
 def test_one_true_split_gives_two_leaves(fit, rows):
     frame, rng = step(rows, seed=rows)
     assert fit(frame.assign(a=rng.random(rows), b=rng.choice([*"abcdefgh"], rows))).n_leaves == 2
+
+
+def test_thousands_of_categories_do_not_take_the_root_of_an_unpruned_tree(grow):
+    frame, rng = step(4000, seed=0, low=0.4, high=0.6)
+    assert grow(frame.assign(junk=rng.integers(0, 1500, 4000).astype(str)), max_depth=1).root.feature == "x"

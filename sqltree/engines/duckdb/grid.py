@@ -5,7 +5,7 @@ as no cell holds several bin edges.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,16 +17,29 @@ N_CELLS = 2**14
 
 @dataclass(frozen=True)
 class Grid:
-    """A value's cell is the nearest whole number to `(transform(x) - start) * density`, clamped to `range(N_CELLS)`.
+    """A value's cell is the nearest whole number to `(transform(x) - start) * density`, clamped to `range(size)`.
 
     With a `width`, the transform is `sign(d) * ln(1 + |d| / width)` for `d = x - centre`, which suits skewed columns.
     Without one it is x itself, which is cheaper.
+
+    Attributes:
+        covers_all: Whether every value of the column falls in a cell, so that the SQL need not clamp.
     """
 
     start: float
     density: float
     centre: float = 0.0
     width: float | None = None
+    size: int = N_CELLS
+    covers_all: bool = False
+
+    def covering(self, low: float, high: float) -> "Grid":
+        """Extend the grid over this range, unless that would take far more cells or rounding would blur them."""
+        first, last = self.position(np.array([low, high])).tolist()
+        if not (last - first < 4 * N_CELLS and abs(self.start) * self.density < 1e12):
+            return self
+        start = _transform(np.array(low), self.centre, self.width).item()
+        return replace(self, start=start, size=int(last - first) + 3, covers_all=True)
 
     @np.errstate(all="ignore")
     def position(self, x: Floats) -> Floats:
@@ -37,12 +50,12 @@ class Grid:
         """Return (n_edges,) the first and the last cell in which each edge may lie, whatever the engine's rounding."""
         slack = np.where(np.isfinite(edges), np.abs(edges) * 1e-15, 0)
         low, high = self.position(edges - slack) - 1e-6, self.position(edges + slack) + 1e-6
-        first, last = np.clip(np.rint([low, high]), 0, N_CELLS - 1).astype(np.intp)
+        first, last = np.clip(np.rint([low, high]), 0, self.size - 1).astype(np.intp)
         return first, last
 
     def edges_in_cells(self, edges: Floats) -> tuple[Ints, Ints]:
-        """Return, for each cell, the index of the first edge that may lie in it and of the first beyond it."""
-        beyond, passed = (np.cumsum(np.bincount(cells, minlength=N_CELLS)) for cells in self.cells_of(edges))
+        """Return (size,) for each cell, the index of the first edge that may lie in it and of the first beyond it."""
+        beyond, passed = (np.cumsum(np.bincount(cells, minlength=self.size)) for cells in self.cells_of(edges))
         return np.append(0, passed[:-1]), beyond
 
     def count_collisions(self, edges: Floats) -> int:

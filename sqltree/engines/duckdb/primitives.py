@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqltree.arrays import Floats
 from sqltree.dialects.base import call, cast
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb.grid import N_CELLS, Grid, edges_to_keep, fit_grid
+from sqltree.engines.duckdb.grid import Grid, edges_to_keep, fit_grid
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, as_doubles, join
 from sqltree.syntax import alias, copy_if_attached, sql
 
@@ -25,8 +25,11 @@ GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
 
 class DuckDBPrimitives(Engine):
     max_joins = 24
-    routes_recursively = True
+    is_columnar = True
     row_id = "rowid"
+
+    def routes_recursively(self, n_rows: int) -> bool:
+        return True
 
     def constant_table(self, table: pa.Table) -> exp.Expr:
         """Unnest a list for each column. The optimizer takes that for one row, and so builds its hash table on it.
@@ -52,7 +55,7 @@ class DuckDBPrimitives(Engine):
         return exp.Subquery(this=query)
 
     def category_code(self, value: exp.Expr, values: pa.Array, label: str) -> Lookup:
-        """Search a short list, which is quicker to plan than a join: `COALESCE(LIST_POSITION(['a', 'b'], x), 0)`."""
+        """Search a short list, which is quicker than a join: `COALESCE(LIST_POSITION(['a', 'b'], x), 0)`."""
         if len(values) > 64:
             return super().category_code(value, values, label)
         return Lookup(sql("COALESCE(:position, 0)", position=call("LIST_POSITION", self._list(values), value)))
@@ -65,10 +68,10 @@ class DuckDBPrimitives(Engine):
         if len(edges) <= 4:
             return super().bin_code(value, edges, label)
         numbers = _as_duckdb_doubles(edges)
-        grid = fit_grid(numbers)
+        grid = fit_grid(numbers).covering(value_range.low, value_range.high)
         first, beyond = grid.edges_in_cells(numbers)
         first = np.minimum(first, len(edges) - 1)
-        cells = pa.table({"cell": np.arange(N_CELLS, dtype=np.int32), "code": first + 1, "edge": edges.take(first)})
+        cells = pa.table({"cell": np.arange(grid.size, dtype=np.int32), "code": first + 1, "edge": edges.take(first)})
 
         lowest, edge = exp.column("code", label), exp.column("edge", label)
         code = sql(":lowest + CAST(:x > :edge AS BIGINT)", lowest=lowest, x=value, edge=edge)
@@ -111,7 +114,10 @@ class DuckDBPrimitives(Engine):
             transform = "LN(1 + :d / :width)" if one_sided else "SIGN(:d) * LN(1 + ABS(:d) / :width)"
             x = sql(transform, d=sql(":x - :centre", x=x, centre=literal(grid.centre)), width=literal(grid.width))
         position = sql("(:x - :start) * :density", x=x, start=literal(grid.start), density=literal(grid.density))
-        return cast(call("LEAST", call("GREATEST", position, literal(0.0)), literal(N_CELLS - 1.0)), "INT")
+        if not grid.covers_all:
+            position = call("LEAST", call("GREATEST", position, literal(0.0)), literal(grid.size - 1.0))
+        cell = sql("CAST(:position AS INT)", position=position)
+        return sql("COALESCE(:cell, 0)", cell=cell) if grid.covers_all and value_range.has_nulls else cell
 
     def _count_edges_below(self, value: exp.Expr, edges: pa.Array, label: str) -> exp.Expr:
         """In a cell that holds several edges, count those below the value.

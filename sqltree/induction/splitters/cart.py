@@ -1,7 +1,7 @@
 """CART (Breiman et al. 1984): two-way splits by a threshold, by two subsets of categories, or by `IS NULL`.
 
 A tree that is pruned by validation departs from CART in one way: a feature gains nothing from merely offering many
-splits. Other trees are exactly CART's.
+splits. Other trees are CART's own, unless a feature has very many categories.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ from sqltree.options import Task, TreeOptions
 
 MIN_CATEGORY_ROWS = 3
 """Fewer rows than this cannot show where their category belongs."""
+MANY_CATEGORIES = 64
+"""With more categories than this, a feature would fit noise at the very root, so every tree corrects its gain."""
 
 
 class CartSplitter(Splitter):
@@ -36,9 +38,10 @@ class CartSplitter(Splitter):
 
         Where most categories are pooled, the others are the few of many that happened to repeat, which counts too.
         """
-        searched, n_categories = histograms, histograms.bins.lengths
-        if self.options.is_pruned_by_validation:
-            searched, n_categories = pool_rare_categories(histograms, self.objective, MIN_CATEGORY_ROWS)
+        if not self.options.is_pruned_by_validation:
+            yield self._exact_subsets(histograms)
+            return
+        searched, n_categories = pool_rare_categories(histograms, self.objective, MIN_CATEGORY_ROWS)
         is_valid, branch = best_subsets(searched, self.search)
         is_valid &= n_categories > 1
         histograms, branch = histograms.select(is_valid), branch[histograms.bins.repeat(is_valid)]
@@ -58,6 +61,13 @@ class CartSplitter(Splitter):
 
     def tries_null(self, is_categorical: Mask) -> Mask | bool:
         return True
+
+    def _exact_subsets(self, histograms: Histograms) -> Candidates:
+        is_valid, branch = best_subsets(histograms, self.search)
+        histograms, branch = histograms.select(is_valid), branch[histograms.bins.repeat(is_valid)]
+        is_corrected = (self.n_categories[histograms.feature] > MANY_CATEGORIES) & self.objective.compares_gains
+        by_chance = (histograms.bins.lengths - 2) * self.objective.row_loss(histograms.totals)
+        return self.search.evaluate(histograms, branch).with_score_less(by_chance * is_corrected)
 
     def _noise_gain(self, histograms: Histograms) -> Floats:
         """Return (n_histograms,) what one given split of noise would gain; 0 if scores are not to be corrected."""
