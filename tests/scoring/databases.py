@@ -64,13 +64,13 @@ class Trino(Database):
     name = "trino"
 
     def wait_for_worker(self):
-        """Wait until the new server has announced itself as a worker, since no table can be created before."""
+        """Wait until a table can be read. A new server creates tables before its scheduler knows of any worker."""
         from trino.exceptions import TrinoQueryError
 
         deadline = time.monotonic() + 60
         while True:
             try:
-                self.load({"x": [1]})
+                self.run(f"SELECT * FROM {self.load({'x': [1]})}")
                 return
             except TrinoQueryError:
                 if time.monotonic() > deadline:
