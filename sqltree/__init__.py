@@ -5,7 +5,7 @@ from typing import Any
 
 from sqltree.errors import SQLTreeError
 
-__all__ = ["Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
+__all__ = ["File", "Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
 
 # The names load on first use, so that `sqltree --help` does not wait for DuckDB and pandas.
 # Editors and type checkers find them in __init__.pyi.
@@ -15,6 +15,7 @@ _HOMES = {
     "plot_entropy": "ranking",
     "Tree": "tree",
     "load": "tree",
+    "File": "engines.files",
     "Node": "model.nodes",
 }
 

@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from sqltree.engines.files import File
 from sqltree.errors import SQLTreeError
 from sqltree.model.nodes import Node
-from sqltree.options import ColumnNames, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
+from sqltree.options import ColumnNames, Label, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
 from sqltree.ranking import plot_entropy
 from sqltree.tree import Tree, load
 
-__all__ = ["Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
+__all__ = ["File", "Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
 
 def fit(
     data: object,
@@ -52,13 +53,13 @@ def fit(
     progress: bool = True,
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     costs: Mapping[tuple[Any, Any], float] | None = None,
-    positive: Any = None,
+    positive: Label | None = None,
 ) -> Tree:
     """Learn a decision tree where the data lives.
 
     Args:
-        data: The name of a table or view, a SELECT, a CSV or Parquet path or glob, a DuckDB relation, or a pandas,
-            Polars, Arrow or Spark frame.
+        data: The name of a table or view, a SELECT, a CSV, Parquet or Excel path or glob, a File, a DuckDB relation, or
+            a pandas, Polars, Arrow or Spark frame.
         target: A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.
         features: The columns to split on. By default all but the target, the weight and ids.
         exclude: Columns to leave out.
@@ -134,8 +135,8 @@ def rank_features(
     `p_value`. Twoing scores the best two subsets of categories.
 
     Args:
-        data: The name of a table or view, a SELECT, a CSV or Parquet path or glob, a DuckDB relation, or a pandas,
-            Polars, Arrow or Spark frame.
+        data: The name of a table or view, a SELECT, a CSV, Parquet or Excel path or glob, a File, a DuckDB relation, or
+            a pandas, Polars, Arrow or Spark frame.
         target: A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.
         con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
             it, a private DuckDB in memory does the work.

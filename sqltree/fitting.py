@@ -19,7 +19,7 @@ from sqltree.induction.configuration import make_splitter, make_target, with_alg
 from sqltree.induction.grower import Grower
 from sqltree.induction.leaks import LeakDetector
 from sqltree.induction.splitters import SPLITTERS
-from sqltree.notes import notes_on_columns, notes_on_folds, notes_on_rows, notes_on_validation
+from sqltree.notes import notes_on_categories, notes_on_columns, notes_on_folds, notes_on_rows, notes_on_validation
 from sqltree.options import FitArguments, TreeOptions, takes_fields_of
 from sqltree.sources.roles import ColumnRequest
 from sqltree.tree import Tree
@@ -73,6 +73,7 @@ def fit(arguments: FitArguments) -> Tree:
 
     suspects = {description.mappers[feature].column.name: share for feature, share in leaks.suspects.items()}
     notes += notes_on_columns(model, rows.n_rows, suspects)
+    notes += notes_on_categories(description)
     if plan:
         notes += notes_on_folds(description, plan, folds.n_copies)
         notes += notes_on_validation(model, plan, None if options.max_leaves else limits.max_leaves)

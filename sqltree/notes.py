@@ -1,11 +1,11 @@
 """The notes of a fit: what it left out, and what it found suspicious."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from sqltree.binning.classes import may_hold_codes
 from sqltree.binning.description import DataDescription
 from sqltree.binning.ids import MAX_ID_CATEGORIES
-from sqltree.model.columns import Kind, Role, fold_text
+from sqltree.model.columns import Kind, Role, Value, fold_text
 from sqltree.model.fitted import Model
 from sqltree.validation.plan import ValidationPlan
 
@@ -13,6 +13,7 @@ from sqltree.validation.plan import ValidationPlan
 def notes_on_rows(description: DataDescription, may_be_classes: bool) -> Iterator[str]:
     """`may_be_classes` is true if the fit chose regression itself."""
     rows = description.rows
+    yield from description.source_notes
     if rows.n_unlabelled:
         subject = "1 row has" if rows.n_unlabelled == 1 else f"{rows.n_unlabelled:,} rows have"
         yield f"{subject} no target, and {'was' if rows.n_unlabelled == 1 else 'were'} left out."
@@ -40,10 +41,8 @@ def notes_on_columns(model: Model, n_rows: int, leaks: Mapping[str, float]) -> I
     """`leaks` gives each column that alone nearly explains the target, with the share that it explains."""
     for column in model.columns:
         if column.role is Role.ID:
-            yield (
-                f'"{column.name}" looks like an id ({column.distinct:,} different values) and was set aside. '
-                "Name it in features or categorical to use it."
-            )
+            what = f"an id ({column.distinct:,} different values)" if column.distinct else "a saved row index"
+            yield f'"{column.name}" looks like {what} and was set aside. Name it in features or categorical to use it.'
         elif (
             column.role is Role.NUMERIC
             and column.kind is Kind.INTEGER
@@ -52,16 +51,29 @@ def notes_on_columns(model: Model, n_rows: int, leaks: Mapping[str, float]) -> I
             yield f'"{column.name}" has a different whole number in every row. If it is an id, exclude it.'
         elif column.role is Role.UNSUPPORTED:
             yield f'"{column.name}" is of a type that cannot be split, and was set aside.'
-    spellings: dict[str, str] = {}
-    for label in model.target.classes:
-        if isinstance(label, str) and (first := spellings.setdefault(fold_text(label), label)) != label:
-            yield f"The classes {first!r} and {label!r} differ only in case, accents or spaces, but count as two."
-            break
+    if pair := _similar_spellings(model.target.classes):
+        yield f"The classes {pair} differ only in case, accents, spaces or a dot, but count as two."
     for name, share in leaks.items():
         yield (
             f'"{name}" alone explains {min(share, 1):.0%} of the target: a likely leak. '
             "Exclude it unless it is known before the target is."
         )
+
+
+def notes_on_categories(description: DataDescription) -> Iterator[str]:
+    for mapper in description.mappers:
+        is_few_words = mapper.column.kind is Kind.TEXT and len(mapper.values) <= MAX_ID_CATEGORIES
+        if is_few_words and (pair := _similar_spellings(mapper.python_values)):
+            yield f'In "{mapper.column.name}", {pair} differ only in case, accents, spaces or a dot, but count as two.'
+
+
+def _similar_spellings(values: Iterable[Value]) -> str | None:
+    """Name two values that may be one word, typed in two ways."""
+    spellings: dict[str, str] = {}
+    for value in values:
+        if isinstance(value, str) and (first := spellings.setdefault(fold_text(value).rstrip("."), value)) != value:
+            return f"{first!r} and {value!r}"
+    return None
 
 
 def notes_on_validation(model: Model, plan: ValidationPlan, leaf_limit: int | None) -> Iterator[str]:

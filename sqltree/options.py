@@ -8,13 +8,16 @@ import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields
+from datetime import date, time
+from decimal import Decimal
 from functools import update_wrapper
 from numbers import Integral, Real
 from textwrap import fill
 from types import NoneType, UnionType
 from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
 
-from sqltree.errors import SQLTreeError, check_choice
+from sqltree.arguments import check_argument
+from sqltree.errors import SQLTreeError
 
 Task = Literal["classification", "regression"]
 Pruning = Literal["cost_complexity", "pessimistic", "reduced_error", "none"]
@@ -23,6 +26,7 @@ Selection = Literal["min", "1se", "mean_size"]
 Missing = Literal["fractional", "branch"]
 Smoothing = Literal["none", "laplace", "shrinkage"]
 WeightType = Literal["count", "importance"]
+Label = bool | int | float | Decimal | date | time | str
 ColumnNames = str | Sequence[str] | None
 
 Parameters = ParamSpec("Parameters")
@@ -149,7 +153,7 @@ class ClassOptions:
         None,
         "The cost of each (actual, predicted) pair; 1 for a mistake that is not listed. It acts as class weights do.",
     )
-    positive: Any = option(
+    positive: Label | None = option(
         None, "The class that rates, lift and AUC refer to. Of two classes, by default true or 1, else the rarer."
     )
 
@@ -160,8 +164,8 @@ class DataArguments(DataOptions):
 
     data: object = option(
         MISSING,
-        "The name of a table or view, a SELECT, a CSV or Parquet path or glob, a DuckDB relation, or a pandas, "
-        "Polars, Arrow or Spark frame.",
+        "The name of a table or view, a SELECT, a CSV, Parquet or Excel path or glob, a File, a DuckDB relation, "
+        "or a pandas, Polars, Arrow or Spark frame.",
     )
     target: str = option(MISSING, 'A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.')
     con: object = option(
@@ -212,18 +216,17 @@ def alternatives(declared: "Field[Any]") -> tuple[list[Any], list[Any]]:
 
 
 def check_options(options: Any) -> None:
-    """Refuse a number that is out of its range, or a value that is none of its option's choices.
+    """Refuse a value of the wrong type, or a number that is out of its range.
 
     Options that name columns or classes are checked later, against the data.
     """
     for declared in fields(options):
         value, within = getattr(options, declared.name), declared.metadata["within"]
         choices, types = alternatives(declared)
-        if not types:
-            check_choice(declared.name, value, choices)
-        elif within and not (isinstance(value, str | None) and value in choices):
+        if within and not (isinstance(value, str | None) and value in choices):
             words = "".join(f'"{choice}" or ' for choice in choices if choice)
             check_number(declared.name, value, within, whole=int in types, other_choices=words)
+        check_argument(declared.name, value, declared.type)
 
 
 def check_number(name: str, value: Any, within: Range, whole: bool = False, other_choices: str = "") -> None:

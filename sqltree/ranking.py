@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sqltree.arguments import checked
 from sqltree.arrays import Floats
 from sqltree.binning.description import describe_data
 from sqltree.binning.encoding import encode
@@ -84,6 +85,7 @@ def rank_features(arguments: RankArguments) -> Ranking:
     return ranking
 
 
+@checked
 def plot_entropy(
     data: object,
     target: str,

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
 from sqltree.arrays import Floats
 from sqltree.errors import SQLTreeError
@@ -33,7 +34,7 @@ class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     @property
@@ -67,14 +68,13 @@ class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
             X = rows = frames.to_arrow(X, {}).to_pandas(types_mapper=pd.ArrowDtype)
         else:
             # NumPy would make text of the numbers in a list that also holds text.
-            X = check_array(X, dtype=object if _is_list_with_text(X) else None, ensure_all_finite=False, estimator=self)
-            rows = pd.DataFrame(X).infer_objects()
+            dtype = object if _is_list_with_text(X) else None
+            X = check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False, estimator=self)
+            rows = pd.DataFrame(X.toarray() if issparse(X) else X).infer_objects()
         validate_data(self, X, reset=reset, skip_check_array=True)
+        if reset:  # SHAP hides `feature_names_in_` while it predicts, so the names are kept apart from it.
+            self._names = list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)]))
         return rows.set_axis(self._names, axis="columns")
-
-    @property
-    def _names(self) -> list[str]:
-        return list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)]))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -130,8 +130,11 @@ for _estimator in (SQLTreeClassifier, SQLTreeRegressor):
 def _target(estimator: _SQLTree, y: ArrayLike | None, dtype: type | None) -> pd.Series[Any]:
     if y is None:
         raise SQLTreeError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    name = str(getattr(y, "name", None) or "y")
+    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype) and not y.hasnans:
+        y = y.astype(object).infer_objects()  # scikit-learn would make floats of nullable integers and booleans.
     values = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
-    return pd.Series(values, name=str(getattr(y, "name", None) or "y"))
+    return pd.Series(values, name=name)
 
 
 def _is_list_with_text(X: Any) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
+from sqltree.arguments import checked, with_checked_methods
 from sqltree.model import saving
 from sqltree.model.columns import Classes, Names, Value
 from sqltree.model.fitted import Model
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from sqltree.report.evaluation import Evaluation
 
 
+@with_checked_methods
 @dataclass(frozen=True, repr=False)
 class Tree:
     """A fitted decision tree: immutable, and tied to no connection.
@@ -330,10 +332,12 @@ class Tree:
         return self
 
 
+@checked
 def load(path: str | PathLike[str]) -> Tree:
     """The tree that `Tree.save` wrote. Loading runs no code."""
     return Tree(saving.load(path))
 
 
 def _from_json(text: str) -> Tree:
-    return Tree(saving.loads(text))
+    """A pickle can run any code, so its target needs no check."""
+    return Tree(saving.parse(text))

@@ -17,9 +17,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from sqltree.engines.files import File
 from sqltree.errors import SQLTreeError
 from sqltree.model.nodes import Node
-from sqltree.options import ColumnNames, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
+from sqltree.options import ColumnNames, Label, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
 from sqltree.ranking import plot_entropy
 from sqltree.tree import Tree, load
 """

@@ -9,9 +9,10 @@ import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sqltree
@@ -94,3 +95,56 @@ def test_a_class_of_no_weight_keeps_its_column():
     model = SQLTreeClassifier(prune="none").fit([[1], [2], [3]], [10, 2, -1], sample_weight=[1, 0, 1])
     assert model.predict_proba([[1], [3]]).tolist() == [[0, 0, 1], [1, 0, 0]]
     assert model.predict([[1]]).dtype == model.classes_.dtype
+
+
+def test_adaboost_improves_on_one_stump_with_weights_that_sum_to_one():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = X.sum(axis=1) > 0
+    stump = SQLTreeClassifier(max_depth=1, prune="none")
+    boosted = AdaBoostClassifier(stump, n_estimators=8, random_state=0).fit(X, y)
+    assert len(boosted.estimators_) == 8
+    assert boosted.score(X, y) > clone(stump).fit(X, y).score(X, y) + 0.1
+    assert SQLTreeClassifier().fit(X, y, np.full(200, 1 / 200)).tree_.n_leaves > 2
+
+
+def test_sparse_input_gives_the_tree_of_dense_input(penguins):
+    X, y = penguins[0][["island", "sex"]], penguins[1]
+    sparse, dense = (
+        make_pipeline(OneHotEncoder(sparse_output=s), SQLTreeClassifier()).fit(X, y) for s in (True, False)
+    )
+    assert sparse[-1].tree_.n_leaves > 1
+    np.testing.assert_array_equal(sparse.predict_proba(X), dense.predict_proba(X))
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+def test_shap_explains_a_model_that_was_fitted_on_a_frame():
+    shap = pytest.importorskip("shap")
+    X = pd.DataFrame({"used": [0, 1] * 20, "unused": [0, 0, 1, 1] * 10})
+    model = SQLTreeRegressor(prune="none").fit(X, 10 * X["used"])
+    values = shap.KernelExplainer(model.predict, X[:4]).shap_values(X[:2], silent=True)
+    np.testing.assert_allclose(values, [[-5, 0], [5, 0]], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("y", "kind"),
+    [
+        (pd.Series([2**60, 2**60 + 1], dtype="Int64"), "i"),
+        (pd.Series([False, True], dtype="boolean"), "b"),
+        (pd.Series([1, 2], dtype="int64[pyarrow]"), "i"),
+        (pd.Series([False, True], dtype="bool[pyarrow]"), "b"),
+        (pd.Series([1, 2], dtype="category"), "i"),
+        (pl.Series([1, 2]), "i"),
+    ],
+)
+def test_the_classes_keep_the_type_of_the_target(y, kind):
+    model = SQLTreeClassifier(prune="none").fit([[1], [2]], y)
+    assert (model.classes_.dtype.kind, model.predict([[1], [2]]).tolist()) == (kind, list(y))
+
+
+def test_a_pickled_tree_keeps_any_target_expression(penguins):
+    frame = penguins[0].assign(species=penguins[1])
+    tree = sqltree.fit(frame, "starts_with(species, 'A')")
+    copy = pickle.loads(pickle.dumps(tree))
+    assert (str(copy), str(copy.evaluate(frame))) == (str(tree), str(tree.evaluate(frame)))
+    assert copy.prune(alpha=0).n_leaves == tree.prune(alpha=0).n_leaves

@@ -13,20 +13,18 @@ from sqlglot import exp
 
 from sqltree.arrays import Floats, Mask
 from sqltree.compiler.compiler import Compiler
-from sqltree.compiler.export import trained_kinds
 from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
 from sqltree.engines.base import Engine
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
-from sqltree.model.columns import Kind
+from sqltree.model.columns import COMPATIBLE_KINDS, Kind
 from sqltree.model.fitted import Model
+from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.source import Source, attach
 from sqltree.syntax import alias, column, select, sql, verbatim
 
 SMALL_TREE_LEAVES = 100
 """Up to this many leaves the whole weighted sum is cheap, so no query is spent on finding which leaves it needs."""
-COMPATIBLE_KINDS = ({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL}, {Kind.DATE, Kind.TIMESTAMP})
-"""SQL can compare the kinds in each set, so a column of one can be scored by a tree that was trained on another."""
 PANDAS_CONVERSIONS: dict[Kind, Callable[[Any], object]] = {Kind.DECIMAL: float, Kind.DATE: pd.Timestamp}
 """A label of these kinds often comes back from pandas as another type, which does not equal the original."""
 
@@ -137,7 +135,7 @@ def open_scoring(
         writes: A table of the user's will be written.
     """
     with open_engine(data, con, scratch, writes=writes) as engine:
-        rows = ScoringSource(engine, attach(engine, data, trained_kinds(model, labelled)))
+        rows = ScoringSource(engine, attach(engine, data, expected_by_model(model, labelled)))
         used = dict.fromkeys(node.feature for node in model.nodes if node.feature is not None)
         source_kinds = {name: rows.resolve_kind(name, model.features[name].kind) for name in used}
         query = ScoringQuery(engine.dialect, engine.dialect.render(rows.source.table.copy()))

@@ -11,7 +11,8 @@ from sqltree.binning.ids import repeats
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.value_counts import ValueCounts
 from sqltree.engines.base import Engine
-from sqltree.model.columns import Column, Role
+from sqltree.engines.files import Expected
+from sqltree.model.columns import Column, Role, listed
 from sqltree.options import WeightType
 from sqltree.sources.inspection import inspect_source, reads_in_place
 from sqltree.sources.roles import ColumnRequest, Roles, assign_roles, columns_in
@@ -29,6 +30,7 @@ class DataDescription:
         is_large: Whether the table is above `LARGE_TABLE_ROWS` and may be binned from a sample.
         weight_type: How the weights are read; None if there are none.
         group: The alias of the column whose rows stay together in validation, if there is one.
+        source_notes: What was left out of a file.
     """
 
     rows: TrainingRows
@@ -39,6 +41,7 @@ class DataDescription:
     is_large: bool
     weight_type: WeightType | None
     group: str | None
+    source_notes: tuple[str, ...]
 
 
 @contextmanager
@@ -53,14 +56,18 @@ def describe_data(
     where: str | None = None,
 ) -> Iterator[DataDescription]:
     """Describe the data. Until the block ends, all queries see the user's tables in one state."""
-    source = attach(engine, data)
+    declared = [*listed(request.categorical), *(request.ordered or ())]
+    source = attach(engine, data, dict.fromkeys(declared, Expected(is_categorical=True)))
     roles = assign_roles(source, request, engine.dialect.name)
-    used = {c.name: c.kind for c in roles.columns if c.role not in (Role.EXCLUDED, Role.UNSUPPORTED)}
-    for name in used.keys() - roles.declared_categorical:
+    unused = (Role.EXCLUDED, Role.UNSUPPORTED, Role.ID)
+    used = {c.name: Expected(c.kind, c.notation) for c in roles.columns if c.role not in unused}
+    for name in (name for name in used if name not in roles.declared_categorical):
         source.check_type(name)
     if where is not None:
         columns_in(where, source, engine.dialect.name, "where")
-    validation_source = None if validation_data is None else attach(engine, validation_data, used)
+    validation_source = (
+        None if validation_data is None else attach(engine, validation_data, used, "validation, if it is data,")
+    )
 
     with ExitStack() as stack:
         stack.enter_context(engine.snapshot())
@@ -72,7 +79,7 @@ def describe_data(
         weight_type = _weight_type(rows, request)
         if weight_type == "importance":
             rows = rows.with_mean_weight_of_one()
-        classes = find_classes(rows, task)
+        classes = find_classes(rows, task or ("classification" if roles.target in source.categorical else None))
         n_classes = len(classes.values) if classes else 0
         mappers, ids = fit_bin_mappers(rows, roles, binning, n_classes, seed)
 
@@ -81,9 +88,8 @@ def describe_data(
             null_share = rows.n_unlabelled / (rows.n_rows + rows.n_unlabelled)
             counted[target.name] = replace(target, distinct=n_classes or None, null_share=null_share)
         columns = tuple(counted.get(column.name, column) for column in roles.columns)
-        yield DataDescription(
-            rows, roles, classes, mappers, columns, binning.is_large(rows.size), weight_type, _group(rows, ids)
-        )
+        is_large, group = binning.is_large(rows.size), _group(rows, ids)
+        yield DataDescription(rows, roles, classes, mappers, columns, is_large, weight_type, group, source.notes)
 
 
 def _weight_type(rows: TrainingRows, request: ColumnRequest) -> WeightType | None:

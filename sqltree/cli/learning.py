@@ -8,7 +8,7 @@ import click
 
 import sqltree
 from sqltree.cli.options import columns, db, given, number_or_text, repeatable, split, verbose
-from sqltree.options import ColumnNames, FitArguments, RankArguments, alternatives, declared_options
+from sqltree.options import ColumnNames, FitArguments, Label, RankArguments, alternatives, declared_options
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -47,6 +47,8 @@ def _click_option(declared: "Field[Any]") -> Decorator:
         return db
     if name in MAPPINGS:
         return repeatable(f"--{flag}", *MAPPINGS[name], help)
+    if declared.type == Label | None:  # A class is named as it prints.
+        return click.option(f"--{flag}", metavar="CLASS", help=help)
     if declared.type == ColumnNames:
         return columns(f"--{flag}", help)
     if True in choices:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from sqltree.engines.base import is_parquet
+from sqltree.engines.files import is_parquet
 from sqltree.model.columns import show
 from sqltree.model.saving import atomically
 from sqltree.sources.frames import to_arrow

@@ -13,9 +13,10 @@ from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
 from sqltree.dialects import Dialect, dialect_named
 from sqltree.dialects.base import JINJA_START
 from sqltree.errors import SQLTreeError, suggestion
-from sqltree.model.columns import Classes, Kind, Names, Role, listed, show
+from sqltree.model.columns import Classes, Kind, Names, listed, show
 from sqltree.model.fitted import Model
 from sqltree.options import Range, check_number
+from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.references import split_with_clause
 from sqltree.sources.source import table_of
 from sqltree.syntax import verbatim
@@ -99,19 +100,9 @@ def output_columns(compiler: Compiler, table_columns: Iterable[str], outputs: Ou
     ]
 
 
-def trained_kinds(model: Model, labelled: bool = True) -> dict[str, Kind]:
-    """The training kind of each column that the tree splits on and, if `labelled`, of the target's columns.
-
-    A file is read with these kinds, since type inference on new rows could give others.
-    """
-    used = {node.feature for node in model.nodes}
-    needed = (column for column in model.columns if column.name in used or (labelled and column.role is Role.TARGET))
-    return {column.name: column.kind for column in needed}
-
-
 def _source_text(model: Model, data: object, dialect: Dialect) -> tuple[str, str]:
     """Return any WITH clause that must start the statement, and what to put after FROM."""
-    table = table_of(data, dialect.name, trained_kinds(model, labelled=False))
+    table = table_of(data, dialect.name, expected_by_model(model, labelled=False))
     if isinstance(table, exp.Paren) and not dialect.allows_nested_with:
         with_clause, rest = split_with_clause(table.this.name, dialect.name)
         return f"{with_clause}\n" if with_clause else "", dialect.render(verbatim(rest))

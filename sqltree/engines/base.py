@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.engines.files import Expected, File, FileTable
 from sqltree.engines.primitives import Primitives
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
@@ -34,18 +35,6 @@ class Field(NamedTuple):
     kind: Kind
     type: str
     type_warning: str | None = None
-
-
-class FileTable(NamedTuple):
-    """One or more files, read as a table.
-
-    Attributes:
-        table: What to put after FROM.
-        type_warnings: The type warnings by column name. None for Parquet, whose types need no inference.
-    """
-
-    table: exp.Expr
-    type_warnings: Mapping[str, str] | None = None
 
 
 class Engine(Primitives):
@@ -147,9 +136,13 @@ class Engine(Primitives):
         """Expose a frame as a table until the session ends."""
         raise SQLTreeError(f"This database cannot read a {type(frame).__name__}. Name one of its tables, or omit con.")
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> FileTable:
-        """Expose a CSV or Parquet path or glob as a table. `kinds` overrides the inferred kinds of CSV columns."""
-        raise SQLTreeError(f"This database cannot read the file {path}. Name one of its tables, or omit con.")
+    def read_files(self, file: File, expected: Mapping[str, Expected]) -> FileTable:
+        """Expose a path or glob as a table. `expected` is by column name, in lower case."""
+        raise SQLTreeError(f"This database cannot read the file {file}. Name one of its tables, or omit con.")
+
+    def with_types(self, file: File | None, table: exp.Expr, expected: Mapping[str, Expected]) -> FileTable:
+        """Convert the text columns of a table as those of a file are. Only an engine that reads CSV files can."""
+        raise NotImplementedError
 
     def is_table(self, table: exp.Table) -> bool:
         """Return whether the name refers to stored rows, which are cheap to read again, rather than to a view."""
@@ -223,10 +216,6 @@ class Engine(Primitives):
     def _drop_scratch_tables(self) -> None:
         for table in sorted(self._scratch_tables):
             self._drop_scratch_table(table)
-
-
-def is_parquet(path: str) -> bool:
-    return path.lower().endswith((".parquet", ".pq"))
 
 
 def arrow_column(values: Sequence[object], type: pa.DataType | None = None) -> pa.Array:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from pathlib import Path
 from typing import ClassVar
 
 import pyarrow as pa
@@ -13,8 +14,9 @@ from sqlglot import exp
 
 from sqltree.dialects.base import call, number
 from sqltree.dialects.spark import SparkDialect
-from sqltree.engines.base import Engine, Field, FileTable, is_parquet, log, rename_statement
+from sqltree.engines.base import Engine, Field, log, rename_statement
 from sqltree.engines.change_detection import fail_if_changed
+from sqltree.engines.files import Expected, File, FileTable, is_parquet
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
@@ -182,9 +184,11 @@ class SparkEngine(Engine):
             frame.createTempView(view)
         return exp.Table(this=name(view))
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> FileTable:
-        if not is_parquet(path):
+    def read_files(self, file: File, expected: Mapping[str, Expected]) -> FileTable:
+        if not is_parquet(path := str(file)):
             raise SQLTreeError(f"Read {path} with spark.read and pass the DataFrame, or omit con.")
+        if Path(path).is_file():
+            path = re.sub(r"[][{}*?\\]", r"\\\g<0>", path)  # Spark takes every path for a glob.
         with self._translate_errors():
             return FileTable(self.register(self.spark.read.parquet(path)))
 

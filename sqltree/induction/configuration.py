@@ -92,13 +92,13 @@ def _positive_class(given: Value | None, classes: tuple[Value, ...], totals: Flo
     return classes.index(1) if 1 in classes else int(totals[1] <= totals[0] * (1 + TIE))
 
 
-def _class_weights(given: object, classes: tuple[Value, ...], totals: Floats) -> tuple[float, ...] | None:
+def _class_weights(
+    given: str | Mapping[Value, float] | None, classes: tuple[Value, ...], totals: Floats
+) -> tuple[float, ...] | None:
     if given is None:
         return None
-    if isinstance(given, str) and given == "balanced":
+    if isinstance(given, str):
         return tuple((totals.mean() / totals).tolist())
-    if not isinstance(given, Mapping):
-        raise SQLTreeError(f'class_weight must be "balanced" or give a weight for each class, not {given!r}.')
     weights = [1.0] * len(classes)
     for label, weight in given.items():
         check_number(f"The weight of class {label!r}", weight, Range(0, 1e100))
@@ -108,12 +108,12 @@ def _class_weights(given: object, classes: tuple[Value, ...], totals: Floats) ->
     return tuple(weights)
 
 
-def _cost_matrix(given: object, classes: tuple[Value, ...]) -> tuple[tuple[float, ...], ...] | None:
+def _cost_matrix(
+    given: Mapping[tuple[Value, Value], float] | None, classes: tuple[Value, ...]
+) -> tuple[tuple[float, ...], ...] | None:
     """A mistake that is not listed costs 1, and a right answer costs nothing."""
     if given is None:
         return None
-    if not isinstance(given, Mapping) or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in given):
-        raise SQLTreeError('costs must map pairs (actual, predicted) to costs, as in {("yes", "no"): 5}.')
     matrix = 1 - np.eye(len(classes))
     for pair, cost in given.items():
         check_number(f"The cost of {pair!r}", cost, Range(0, 1e100))

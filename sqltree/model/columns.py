@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 Value: TypeAlias = bool | int | float | Decimal | date | time | datetime | str
 """A value of a column that is not NULL, as Python holds it."""
@@ -14,6 +14,8 @@ Names: TypeAlias = str | Iterable[str] | None
 """An option that takes one column name or several."""
 Classes: TypeAlias = bool | str | Iterable[Value]
 """An option that takes a list of classes, or True for all of them."""
+Notation: TypeAlias = Literal["point", "comma", "day first", "month first", "year first"]
+"""The decimal separator or the order of a date, in a column that a file holds as text."""
 
 
 class Kind(StrEnum):
@@ -37,6 +39,10 @@ class Kind(StrEnum):
     @property
     def is_temporal(self) -> bool:
         return self in (Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.TIMESTAMPTZ)
+
+
+COMPATIBLE_KINDS = ({Kind.INTEGER, Kind.FLOAT, Kind.DECIMAL}, {Kind.DATE, Kind.TIMESTAMP})
+"""SQL can compare the kinds in each set, so a column of one can be scored by a tree that was trained on another."""
 
 
 class Role(StrEnum):
@@ -65,6 +71,7 @@ class Column:
     Attributes:
         distinct: The number of distinct values, or None if the fit did not count them.
         null_share: The fraction of rows in which it is missing, or None if the fit did not count them.
+        notation: How the training file wrote it. A file that is scored is read in the same way.
     """
 
     name: str
@@ -72,6 +79,7 @@ class Column:
     role: Role
     distinct: int | None = None
     null_share: float | None = None
+    notation: Notation | None = None
 
 
 def listed(names: Names) -> list[str]:

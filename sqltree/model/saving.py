@@ -42,7 +42,12 @@ def _lay_out(item: Any, indent: str = "") -> str:
 
 
 def loads(text: str | bytes, name: str = "The text") -> Model:
-    """Read a model of any format version. Nothing in the text is trusted. Error messages call it `name`."""
+    """Read a model from text in which nothing is trusted. Error messages call it `name`."""
+    return with_safe_target(parse(text, name))
+
+
+def parse(text: str | bytes, name: str = "The text") -> Model:
+    """Read a model of any format version, with any SQL in it as it stands."""
     try:
         document = json.loads(text, parse_constant=_not_json)
     except (ValueError, RecursionError) as error:
@@ -55,10 +60,9 @@ def loads(text: str | bytes, name: str = "The text") -> Model:
     if version > VERSION:
         raise SQLTreeError(f"{name} has format version {version}, which is newer than {VERSION}. Upgrade sqltree.")
     try:
-        model = msgspec.convert(document, DOCUMENTS[version]).read()
+        return msgspec.convert(document, DOCUMENTS[version]).read()
     except (ValueError, msgspec.ValidationError) as error:
         raise SQLTreeError(f"{name} is damaged: {error}.") from error
-    return with_safe_target(model)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:

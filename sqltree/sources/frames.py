@@ -1,6 +1,7 @@
 """Convert pandas, Polars and Arrow frames to Arrow tables, which an engine can scan repeatedly."""
 
 from collections.abc import Mapping
+from numbers import Number
 from typing import Any
 
 import pandas as pd
@@ -38,7 +39,7 @@ def is_frame(data: object) -> bool:
 
 
 def to_arrow(frame: Any, kinds: Mapping[str, Kind]) -> pa.Table:
-    """Read a frame into an Arrow table. A column that is entirely NULL takes its type from `kinds`."""
+    """Read a frame into an Arrow table. An all-NULL column takes its type from `kinds`, by lower-case name."""
     if isinstance(frame, pd.DataFrame):
         arrays = [_series_to_arrow(values) for _, values in frame.items()]
         table = pa.table(arrays, [str(label) for label in frame.columns])
@@ -47,7 +48,7 @@ def to_arrow(frame: Any, kinds: Mapping[str, Kind]) -> pa.Table:
     else:
         table = frame if isinstance(frame, pa.Table) else pa.table(frame)
     columns = [
-        _with_supported_type(values, kinds.get(name))
+        _with_supported_type(values, kinds.get(name.lower()))
         for name, values in zip(table.column_names, table.columns, strict=True)
     ]
     return pa.table(columns, table.column_names)
@@ -60,6 +61,18 @@ def category_orders(frame: pd.DataFrame) -> dict[str, tuple[Value, ...]]:
         for label, dtype in frame.dtypes.items()
         if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
     }
+
+
+def mixed_columns(frame: pd.DataFrame) -> list[str]:
+    """Return the names of the columns that hold both numbers and strings."""
+
+    def is_mixed(values: "pd.Series[Any]") -> bool:
+        if values.dtype != object or not pd.api.types.infer_dtype(values).startswith("mixed"):
+            return False
+        types = set(map(type, values.dropna()))
+        return str in types and any(issubclass(each, Number) for each in types)
+
+    return [str(label) for label, values in frame.items() if is_mixed(values)]
 
 
 def _series_to_arrow(values: "pd.Series[Any]") -> pa.Array:

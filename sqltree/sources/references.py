@@ -11,6 +11,7 @@ from sqlglot import Token, TokenType, exp
 from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import ParseError, TokenError
 
+from sqltree.engines.files import File
 from sqltree.errors import SQLTreeError
 from sqltree.sources import jinja
 from sqltree.syntax import name, verbatim
@@ -25,26 +26,25 @@ NON_QUERY_KEYWORDS = (
 
 # A parenthesis, a comment, or a keyword with more SQL after it. A keyword alone, like "select", is a table name.
 STATEMENT_START = re.compile(rf"""\s*(\(|--|/\*|({QUERY_KEYWORDS}|{NON_QUERY_KEYWORDS})(\s+\S|[(*'"]|/\*|--))""", re.I)
-DATA_FILE_SUFFIX = re.compile(r"\.((csv|tsv|txt)(\.gz|\.zst)?|parquet|pq)$", re.I)
-WORKBOOK_SUFFIX = re.compile(r"\.xlsx?$", re.I)
+DATA_FILE_SUFFIX = re.compile(r"\.((csv|tsv|txt)(\.gz|\.zst)?|parquet|pq|xlsx|arff)$", re.I)
 # One part of a dotted name: "double-quoted", `backquoted` or bare. Some dialects also have [bracketed] parts.
 QUOTED_PART = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`'
 BRACKETED_PART = r"\[(?:[^]]|]])+]"
 BARE_PART = r'[^."`;\0]+'
 
 
-def file_path(data: object) -> str | None:
-    """Return `data` as a path or glob with `~` expanded, or None if it does not refer to files."""
+def as_file(data: object) -> File | None:
+    """Return `data` as a path or glob, or None if it does not refer to files."""
     if not isinstance(data, str | os.PathLike):
-        return None
-    path = os.path.expanduser(data)  # noqa: PTH111  Path would collapse the // of a URL.
-    if WORKBOOK_SUFFIX.search(path) and not is_statement(path):
-        raise SQLTreeError(f"{path} is a workbook. Save its sheet as CSV, or pass the frame of pandas.read_excel.")
+        return data if isinstance(data, File) else None
+    path = str(file := File(data))
+    if path.lower().endswith(".xls") and not is_statement(path):
+        raise SQLTreeError(f"{path} is a workbook of the old format. Save it as .xlsx or as CSV.")
     if not isinstance(data, str):
-        return path
+        return file
     if os.path.isfile(path):  # noqa: PTH113  Path.is_file raises for a query that is too long to be a name.
-        return path if DATA_FILE_SUFFIX.search(path) or os.sep in path else None
-    return path if DATA_FILE_SUFFIX.search(path) and not is_statement(data) else None
+        return file if DATA_FILE_SUFFIX.search(path) or os.sep in path else None
+    return file if DATA_FILE_SUFFIX.search(path) and not is_statement(data) else None
 
 
 def is_statement(text: str) -> bool:

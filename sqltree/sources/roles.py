@@ -61,8 +61,6 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
     def resolve(names: Names) -> set[str]:
         return {source.column(name).name for name in listed(names)}
 
-    if not isinstance(request.ordered, Mapping | None):
-        raise SQLTreeError('ordered must give each column its levels, as in {"size": ["small", "large"]}.')
     features = resolve(request.features)
     excluded = resolve(request.exclude)
     categorical = resolve(request.categorical)
@@ -73,6 +71,7 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
     orders = {name: levels for name, levels in all_orders.items() if name not in categorical}
     stated = frozenset(categorical | set(requested_orders))
     named = stated | features
+    first_splits = tuple(source.column(name).name for name in listed(request.first_splits))
 
     expression_columns = _target_expression_columns(request.target, source, dialect)
     target = None if expression_columns else source.column(request.target).name
@@ -80,8 +79,6 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
     reserved = dict.fromkeys(expression_columns or resolve(target), Role.TARGET)
     by_role = {Role.WEIGHT: request.weight, Role.VALIDATE_BY: request.validate_by, Role.GROUPS: request.groups}
     for role, option in by_role.items():
-        if not isinstance(option, str | None):
-            raise SQLTreeError(f"{role} must be the name of one column, not {type(option).__name__}.")
         for name in resolve(option):
             if name in reserved:
                 raise SQLTreeError(f'Column "{name}" cannot be both the {reserved[name]} and the {role} column.')
@@ -99,9 +96,15 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
             return Role.UNSUPPORTED
         if name in orders:
             return Role.ORDERED
-        return Role.CATEGORICAL if name in categorical or kind in (Kind.TEXT, Kind.BOOLEAN) else Role.NUMERIC
+        if name in source.row_indexes and name not in named and name not in first_splits:
+            return Role.ID
+        is_categorical = name in categorical or name in source.categorical or kind in (Kind.TEXT, Kind.BOOLEAN)
+        return Role.CATEGORICAL if is_categorical else Role.NUMERIC
 
-    columns = tuple(Column(name, field.kind, role_of(name, field.kind)) for name, field in source.fields.items())
+    columns = tuple(
+        Column(name, field.kind, role_of(name, field.kind), notation=source.notations.get(name))
+        for name, field in source.fields.items()
+    )
     n_features = sum(column.role.is_feature for column in columns)
     if not n_features:
         raise SQLTreeError(f"No column of {source.name} is left to split on. Check features and exclude.")
@@ -109,7 +112,6 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
         raise SQLTreeError(
             f"{n_features:,} columns are more than the limit of {MAX_FEATURES:,}. Choose some with features."
         )
-    first_splits = tuple(source.column(name).name for name in listed(request.first_splits))
     return Roles(columns, target, orders, named, stated, first_splits)
 
 
@@ -130,11 +132,6 @@ def columns_in(expression: str, source: Source, dialect: str, option: str) -> se
 
 def _target_expression_columns(target: str, source: Source, dialect: str) -> set[str]:
     """Return the columns that the target expression reads, or an empty set if the target is a column name."""
-    if not isinstance(target, str):
-        raise SQLTreeError(
-            f"target must be a column's name or a SQL expression, not {type(target).__name__}. "
-            "For X and y apart, use the estimators in sqltree.sklearn."
-        )
     expressions = [] if target in source.fields else _try_parse(target, dialect)
     # Text that does not parse, or parses as `a` or as `a b` (an alias), is taken for a column name.
     if not expressions or expressions[0] is None or isinstance(expressions[0], exp.Column | exp.Alias):

@@ -162,9 +162,9 @@ def test_a_few_groups_still_give_a_tree_of_every_row(fit, n_groups):
     [
         ({"groups": "y"}, "both the target and the groups"),
         ({"groups": "a", "features": ["a"]}, "cannot be a feature too"),
-        ({"groups": ["a", "b"]}, "one column"),
+        ({"groups": ["a", "b"]}, "groups must be text"),
         ({"groups": "a", "validate_by": "b"}, "held out at random"),
-        ({"weight_type": "frequency"}, "weight_type must be one of"),
+        ({"weight_type": "frequency"}, "weight_type must be 'count' or"),
     ],
 )
 def test_a_bad_option(fit, options, cause):

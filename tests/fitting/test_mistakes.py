@@ -20,7 +20,7 @@ ROWS = "SELECT i AS age, 'k' || i % 3 AS plan, i % 2 = 0 AS churn, i / 2 AS spen
         ({"features": []}, "No column .* is left"),
         ({"first_splits": ["tags"]}, "not a feature"),
         ({"ordered": {"plan": ["k0", "k1"]}}, "k2, which is not among"),
-        ({"ordered": ["plan"]}, "its levels"),
+        ({"ordered": ["plan"]}, "ordered must be a dict"),
         ({"weight": "plan"}, "must hold numbers"),
         ({"validate_by": "plan"}, "needs dates"),
         ({"validate_by": "age", "validation": 5}, "must be a share"),
@@ -41,7 +41,7 @@ ROWS = "SELECT i AS age, 'k' || i % 3 AS plan, i % 2 = 0 AS churn, i / 2 AS spen
         ({"validation": 1.5}, "between 0 and 1"),
         ({"positive": "maybe"}, "never has"),
         ({"class_weight": {True: -1}}, "weight of class True"),
-        ({"costs": {True: 5}}, "pairs"),
+        ({"costs": {True: 5}}, "each key is a pair"),
     ],
 )
 def test_a_bad_option(fit, options, cause):

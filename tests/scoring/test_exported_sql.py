@@ -121,7 +121,7 @@ def test_digits_round_the_scores_but_no_threshold_or_label(duckdb_database, mix)
 
 @pytest.mark.parametrize("digits", [0, 18, 2.5, True])
 def test_digits_must_be_a_count(digits):
-    with pytest.raises(SQLTreeError, match="digits must be a whole number from 1"):
+    with pytest.raises(SQLTreeError, match="digits must be a whole number"):
         churn().to_sql("t", digits=digits)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 
+import sqltree
 from sqltree import SQLTreeError
 from sqltree.engines.registry import open_engine
 from sqltree.model.columns import Kind
@@ -93,3 +94,18 @@ def test_duplicate_column_names_are_refused(labels):
 def test_series_arrays_and_none_are_refused(data):
     with pytest.raises(SQLTreeError, match=type(data).__name__):
         read(data)
+
+
+def test_a_categorical_of_integers_is_split_by_subsets_and_predicted_as_classes():
+    frame = pd.DataFrame({"x": [1, 2, 3, 4] * 5, "y": [10, 20, 10, 30] * 5}).astype("category")
+    tree = sqltree.fit(frame, "y", prune="none")
+    assert (tree.classes, tree.root.split.groups) == ([10, 20, 30], ((1, 3), (2, 4)))
+    assert not sqltree.fit(frame, "y", task="regression").classes
+
+
+def test_only_a_column_that_mixes_numbers_and_strings_is_typed_like_a_files():
+    frame = pd.DataFrame({"x": [1.234, "?", "3", None], "n": [1, "NA", 2, 3], "text": ["1", "?", " 2", "3"]})
+    assert read(frame)[1] == {"x": [1.234, None, 3, None], "n": [1, None, 2, 3], "text": ["1", "?", " 2", "3"]}
+    assert frame["x"][1] == "?"
+    with pytest.raises(SQLTreeError, match=r"Column \"x\" of the frame.*'unknown'"):
+        sqltree.fit(pd.DataFrame({"x": [*range(20), "unknown"], "y": 1}), "y")

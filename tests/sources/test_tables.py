@@ -104,7 +104,7 @@ def test_an_unquoted_name_is_case_folded_by_dialect(dialect, expected):
 def test_errors_name_the_bad_table_type_or_column(con):
     with pytest.raises(SQLTreeError, match="nope"):
         read("nope", con)
-    with pytest.raises(SQLTreeError, match="not a list"):
+    with pytest.raises(SQLTreeError, match="not list"):
         read([1, 2])
     source, _ = read("SELECT 1 AS churn", con)
     with pytest.raises(SQLTreeError, match='Did you mean "churn"'):

@@ -9,10 +9,11 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.dialects import dialect_named
-from sqltree.engines.base import Field, FileTable, is_parquet
+from sqltree.engines.base import Field
 from sqltree.engines.duckdb import files, settings, type_inference
 from sqltree.engines.duckdb.connections import acquire_connection, relation_connection
 from sqltree.engines.duckdb.primitives import DuckDBPrimitives
+from sqltree.engines.files import Expected, File, FileTable
 from sqltree.engines.interrupts import InterruptListener
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
@@ -226,11 +227,11 @@ class DuckDBEngine(DuckDBPrimitives):
                 return
         self.con.register(table, _rebatch(relation.to_arrow_table()))
 
-    def read_files(self, path: str, kinds: Mapping[str, Kind]) -> FileTable:
-        table = files.read_files(self, path, kinds)
-        if is_parquet(path):
-            return FileTable(table)
-        return type_inference.convert_text_columns(self, path, table, kinds)
+    def read_files(self, file: File, expected: Mapping[str, Expected]) -> FileTable:
+        return files.read_files(self, file, expected, self._cleanup)
+
+    def with_types(self, file: File | None, table: exp.Expr, expected: Mapping[str, Expected]) -> FileTable:
+        return type_inference.with_types(self, file, table, expected)
 
     def is_table(self, table: exp.Table) -> bool:
         """A name that is not in the catalog is no table either: DuckDB reads `"a.parquet"` as a file."""
@@ -242,8 +243,10 @@ class DuckDBEngine(DuckDBPrimitives):
 
     def with_nan_visible(self, rows: exp.Expr, columns: Sequence[str]) -> exp.Expr:
         """Return `(SELECT * REPLACE (TRY("x") AS "x") FROM rows AS file)`."""
-        visible = {label: self.dialect.with_nan_visible(column(label), Kind.FLOAT) for label in columns}
-        return files.replace_columns(rows, visible)
+        if not columns:
+            return rows
+        visible = [exp.alias_(self.dialect.with_nan_visible(column(x), Kind.FLOAT), x, quoted=True) for x in columns]
+        return select("SELECT :star FROM :rows AS file", star=exp.Star(replace=visible), rows=rows).subquery()
 
     def has_row_ids(self, table: exp.Table) -> bool:
         """True for a native DuckDB table with no column named rowid. An attached SQLite table, say, is not native."""

@@ -1,209 +1,231 @@
-"""Infer the types of the CSV columns that DuckDB's reader leaves as text.
+"""Give each text column of a file the type of its format. Numbers and dates never silently become categories."""
 
-Some hold booleans or numbers that can be converted safely, such as `1,5`. Others only look like numbers or dates, such
-as `$5` or `01/02/03`. Those stay text and get a type warning, so that they do not silently become categories.
-"""
-
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import chain, compress
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from sqltree.engines.base import Engine, FileTable
-from sqltree.engines.duckdb.csv_dialect import NULL_MARKERS
-from sqltree.engines.duckdb.files import TYPE_NAMES, null_if_in, replace_columns
+from sqltree.engines.base import Engine
+from sqltree.engines.duckdb.text_formats import (
+    DATE_LIKE,
+    FORMATS,
+    MISSING,
+    NUMBER_LIKE,
+    TEXT,
+    TextFormat,
+    cleaned,
+    matches,
+    unless_missing,
+)
+from sqltree.engines.files import Expected, File, FileTable
 from sqltree.errors import SQLTreeError
-from sqltree.model.columns import Kind
-from sqltree.syntax import column, select, sql
+from sqltree.model.columns import COMPATIBLE_KINDS, Kind, listed
+from sqltree.syntax import alias, column, select, sql
 
-# These use DuckDB's RE2 syntax: \pL is a letter, \pZ a space and \p{Sc} a currency symbol.
-_EXPONENT = r"([eE][-+]?\d+)?"
-_UNIT = r"[\pL°][\pL/²³]{0,5}"  # mm, °C, km/h
-_GROUPED_DIGITS = r"\d+([.,'\x{2019}\pZ]\d{2,3})*([.,]\d*)?"  # 1,234.5 or 1.234,5 or 1 234
-_PREFIX = r"[-+\x{2212}(]?\p{Sc}?\pZ?-?"  # A sign, an opening parenthesis or a currency symbol.
-_SUFFIX = rf"(\pZ?[-%)\p{{Sc}}]|\pZ{_UNIT})?\pZ?"  # Likewise, or a percent sign or a unit.
-
-PATTERNS = {
-    "booleans": r"(?i)true|false",
-    "integers": r"[-+]?\d{1,18}",  # Up to 18 digits always fit a BIGINT.
-    # Codes such as 00501, whose zeros a number would lose.
-    "zero_padded": r"0\d+",
-    "floats": rf"[-+]?((\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))",
-    # 12 or 1,5 or 1,500: valid if the comma is a decimal separator.
-    "decimal_comma": rf"[-+]?\d+(,\d+)?{_EXPONENT}",
-    # 12 or 1,500: valid if the comma is a thousands separator.
-    "thousands_comma": r"[-+]?(\d+|[1-9]\d{0,2},\d{3})",
-    # Anything that a person would read as a number: $1,234.50 or (12) or 5% or 39 mm.
-    "number_like": rf"{_PREFIX}({_GROUPED_DIGITS}|[.,]\d+){_EXPONENT}{_SUFFIX}",
-    # 01/02/2024 or 2 Jan 2024 or January 2, 2024, with an optional time.
-    "date_like": r"(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]\pL{3,9}[- ]\d{2,4}|\pL{3,9} \d\d?, \d{4})([ T]\d.*)?",
-}
-"""The regular expressions that each distinct value is tested against. `PatternCounts` has a field for each."""
-
+HEAD_CELLS = 20_000
+"""Every format is tried on this many first cells. If a plain one fits, the other rows are tested against it alone."""
+MANY_WORDS = 100
+"""With more distinct words than this among its first cells, a column is text whatever follows."""
 MAX_NUMERIC_CATEGORIES = 10
 """With up to this many distinct numbers among its words, a column may be categories, such as `2, 3, 5more`."""
 
 
-class PatternCounts(NamedTuple):
-    """How many of a text column's distinct values match each of the `PATTERNS`. Null markers are not counted.
+class _Profile(NamedTuple):
+    """Counts of a column's distinct cells, less the missing ones.
 
     Attributes:
-        n_distinct: The number of distinct values.
-        example: The value to quote in a warning: if possible, one that looks like neither a number nor a date, or
-            else one that is not a plain float.
+        n_read: How many each of `FORMATS` reads.
+        unread: For each format, a cell that it does not read.
+        units: The symbols that stand beside the numbers, such as `$`, or an empty string for none.
     """
 
-    n_distinct: int = 0
-    example: str = ""
-    booleans: int = 0
-    integers: int = 0
-    zero_padded: int = 0
-    floats: int = 0
-    decimal_comma: int = 0
-    thousands_comma: int = 0
-    number_like: int = 0
-    date_like: int = 0
+    n_distinct: int
+    n_read: list[int]
+    unread: list[str | None]
+    n_number_like: int
+    n_date_like: int
+    units: list[str]
+    example: str
 
-    @property
-    def has_decimal_commas(self) -> bool:
-        """Whether the commas must be decimal separators. A value like `1,5` shows that, but `1,500` does not."""
-        return self.decimal_comma == self.n_distinct and self.thousands_comma < self.n_distinct
-
-    @property
-    def kind(self) -> Kind:
-        """The kind that all the values can safely be converted to."""
-        if not self.n_distinct or self.zero_padded:
-            return Kind.TEXT
-        if self.booleans == self.n_distinct:
-            return Kind.BOOLEAN
-        if self.integers == self.n_distinct:
-            return Kind.INTEGER
-        return Kind.FLOAT if self.floats == self.n_distinct or self.has_decimal_commas else Kind.TEXT
-
-    def is_nearly_all(self, n_matches: int) -> bool:
-        """Return whether the matches are too many to be categories, and leave at most 3 values or a tenth as many."""
-        n_others = self.n_distinct - n_matches
-        return n_matches > MAX_NUMERIC_CATEGORIES and n_others <= max(3, n_matches / 10)
+    def formats(self, expected: Expected) -> list[TextFormat]:
+        """The first format that reads every cell, followed by any that read them in another notation."""
+        found = [
+            format
+            for format, n_read in zip(FORMATS, self.n_read, strict=True)
+            if n_read == self.n_distinct and _suits(format, expected)
+            if not (format.kind.is_number and len(self.units) > 1)
+        ]
+        if not found or not found[0].notation:
+            return found[:1]
+        return list({format.notation: format for format in reversed(found) if format.notation}.values())[::-1]
 
 
-def convert_text_columns(engine: Engine, path: str, table: exp.Expr, kinds: Mapping[str, Kind]) -> FileTable:
-    """Cast each text column to its kind in `kinds`, or else to its inferred kind, and collect the type warnings.
+def with_types(
+    engine: Engine,
+    file: File | None,
+    table: exp.Expr,
+    expected: Mapping[str, Expected],
+    only: Sequence[str] | None = None,
+) -> FileTable:
+    """Convert the text columns of a table, or `only` some.
 
-    A column in `kinds` that cannot be converted is an error rather than a warning.
-    """
-    fields = engine.describe(select("SELECT * FROM :rows AS source", rows=table.copy()))
-    names = [field.name for field in fields if field.kind is Kind.TEXT and kinds.get(field.name) is not Kind.TEXT]
-    counts_by_column = _count_patterns(engine, table, names) if names else {}
-    conversions, type_warnings = {}, {}
-    for name in names:
-        counts = counts_by_column.get(name, PatternCounts())
-        if type_warning := _type_warning(path, name, counts):
-            if name in kinds:
-                raise SQLTreeError(type_warning)
-            type_warnings[name] = type_warning
-        kind = kinds.get(name, counts.kind)
-        if kind.is_number and counts.integers < counts.n_distinct:
-            kind = Kind.FLOAT  # A cast to an integer would round.
-        if kind in TYPE_NAMES and kind is not Kind.TEXT:
-            conversions[name] = _conversion(name, kind, counts)
-            if kind is not counts.kind and counts.n_distinct:
-                _check_conversion(engine, path, table, name, conversions[name], kinds[name])
-    if any(counts.has_decimal_commas for counts in counts_by_column.values()):
-        float_columns = [field.name for field in fields if field.kind is Kind.FLOAT and field.name not in kinds]
-        advice = _advice(path, "decimal_separator = ',', thousands = '.'")
-        for name in float_columns:
-            type_warnings[name] = (
-                f'{path} has decimal commas, so the points in column "{name}" may mark thousands. {advice}'
-            )
-    return FileTable(replace_columns(table, conversions), type_warnings)
-
-
-def _count_patterns(engine: Engine, table: exp.Expr, names: list[str]) -> dict[str, PatternCounts]:
-    """Count the pattern matches of these columns in one scan. A column with only missing values is left out.
+    `file` is None for a frame. `expected` is by name in lower case.
 
     SQL:
-        SELECT name, COUNT(*), ARG_MIN(cell, ...), COUNT(*) FILTER(WHERE REGEXP_FULL_MATCH(cell, '...')), ...
-        FROM (
-            SELECT DISTINCT name, <trimmed cell, or NULL> AS cell
-            FROM (SELECT DISTINCT name, cell FROM (...) UNPIVOT(cell FOR name IN (COLUMNS(*)))) AS cells
-        ) AS cleaned
-        WHERE NOT cell IS NULL GROUP BY name
+        (SELECT COALESCE(TRY_CAST("n" AS BIGINT), CAST(<"n" unless it is missing> AS BIGINT)) AS "n", ... FROM ...)
     """
+    fields = engine.describe(select("SELECT * FROM :rows AS source", rows=table.copy()))
+    names = [field.name for field in fields if field.kind is Kind.TEXT] if only is None else only
+    texts = {name: expected.get(name.lower(), Expected()) for name in names}
+    more_missing, stated = (listed(file.missing), {file.decimal, file.date_order}) if file else ([], set())
+    missing = "|".join([MISSING, *(re.sub(r"([!-/:-@[-`{-~])", r"\\\1", word) for word in more_missing)])
+    profiles = _profiles(engine, table, {name: e for name, e in texts.items() if e.kind is not Kind.TEXT}, missing)
+    candidates = {name: profile.formats(texts[name]) for name, profile in profiles.items()}
+    proven = {formats[0].notation for formats in candidates.values() if len(formats) == 1}
+    trained = {each.notation for each in expected.values()}
 
-    def matches(pattern: str) -> exp.Expr:
-        return exp.RegexpFullMatch(this=exp.column("cell"), expression=exp.convert(PATTERNS[pattern]))
+    values: dict[str, exp.Expr] = {field.name: column(field.name) for field in fields}
+    warnings, notations = {}, {}
+    for name, wanted in texts.items():
+        # A column with no value has every format.
+        formats = candidates.get(name, [next(f for f in [TEXT, *FORMATS] if _suits(f, wanted, exactly=True))])
+        for evidence in (stated, proven, {wanted.notation}, trained):
+            formats = [format for format in formats if format.notation in evidence] or formats
+        format = formats[0] if formats else TEXT
+        if len(formats) > 1 and (format.conversion or "comma" in proven):
+            format, warnings[name] = TEXT, _ambiguity(file, name, profiles[name], formats)
+        elif format is TEXT and name in profiles and (warning := _unreadable(file, name, profiles[name], wanted)):
+            warnings[name] = warning
+        if wanted.kind and name in warnings:
+            raise SQLTreeError(warnings[name])
+        if format.notation:
+            notations[name] = format.notation
+        if not wanted.is_verbatim:
+            values[name] = _converted(column(name), format, missing)
+    columns = [exp.alias_(value, name, quoted=True) for name, value in values.items()]
+    return FileTable(
+        select("SELECT :columns FROM :rows AS file", columns=columns, rows=table).subquery(), warnings, notations
+    )
 
+
+def _suits(format: TextFormat, expected: Expected, exactly: bool = False) -> bool:
+    if expected.kind is None:
+        return not (expected.is_categorical and format.conversion)
+    if expected.kind in (Kind.FLOAT, Kind.DECIMAL):
+        return format.kind is Kind.FLOAT or (expected.kind, format.kind) == (Kind.DECIMAL, Kind.INTEGER)
+    is_compatible = not exactly and any({format.kind, expected.kind} <= kinds for kinds in COMPATIBLE_KINDS)
+    return format.kind is expected.kind or is_compatible
+
+
+def _converted(cell: exp.Expr, format: TextFormat, missing: str) -> exp.Expr:
+    """Exported SQL may meet other cells later. A final CAST then fails, rather than make them missing."""
+    if format.kind is Kind.TEXT:
+        return cleaned(cell)
+    value = format.convert(unless_missing(cell, missing))
+    return value if format.conversion else exp.func("COALESCE", format.convert(cell, exp.TryCast), value)
+
+
+def _reads(format: TextFormat, cell: exp.Expr) -> exp.Expr:
+    value = exp.Try(this=format.convert(cell)) if format.conversion else format.convert(cell, exp.TryCast)
+    return sql(
+        "CASE WHEN :fits THEN :value IS NOT NULL ELSE FALSE END", fits=matches(cell, format.pattern), value=value
+    )
+
+
+def _profiles(engine: Engine, table: exp.Expr, expected: Mapping[str, Expected], missing: str) -> dict[str, _Profile]:
+    """Profile the columns that have any value. The first rows stand for a column if their plain format fits it all."""
+    n_head_rows = HEAD_CELLS // (len(expected) + 1) + 10
+    head = select("SELECT * FROM :rows AS source LIMIT :n", rows=table.copy(), n=n_head_rows)
+    profiles = _profile(engine, head, list(expected), missing)
+    by_format: dict[TextFormat, list[str]] = {}
+    for name, profile in profiles.items():
+        format, *others = profile.formats(expected[name]) or [TEXT]
+        if not (others or format.conversion or format.kind is Kind.TEXT):
+            by_format.setdefault(format, []).append(name)
+    tests = [sql("COUNT(*)")]
+    for format, names in by_format.items():
+        each = exp.Anonymous(this="COLUMNS", expressions=[exp.convert(names)])
+        template = "BOOL_AND(CASE WHEN :fits THEN TRUE ELSE :value IS NULL END)"
+        tests.append(sql(template, fits=_reads(format, each), value=unless_missing(each, missing)))
+    found = engine.fetch(select("SELECT :tests FROM :rows AS source", tests=tests, rows=table.copy()))
+    n_rows, *passed = (values[0].as_py() for values in found.columns)
+    if n_rows <= n_head_rows:
+        return profiles
+    settled = set(compress(chain(*by_format.values()), passed))
+    settled |= {name for name, p in profiles.items() if p.n_distinct - p.n_number_like - p.n_date_like > MANY_WORDS}
+    return profiles | _profile(engine, table, [name for name in expected if name not in settled], missing)
+
+
+def _profile(engine: Engine, table: exp.Expr, names: list[str], missing: str) -> dict[str, _Profile]:
+    """Test the distinct cells of these columns against every format, in one scan."""
+    if not names:
+        return {}
+    cell = exp.column("cell")
     cells = select(
-        """SELECT DISTINCT name, cell
-        FROM (SELECT :columns FROM :rows AS source) UNPIVOT (cell FOR name IN (COLUMNS(*)))""",
+        """SELECT DISTINCT name, :cell AS cell FROM (SELECT DISTINCT name, cell
+        FROM (SELECT :columns FROM :rows AS source) UNPIVOT (cell FOR name IN (COLUMNS(*)))) AS cells""",
+        cell=unless_missing(cell, missing),
         columns=[column(name) for name in names],
         rows=table.copy(),
     )
-    cleaned = select("SELECT DISTINCT name, :cell AS cell FROM :cells AS cells", cell=_cleaned("cell"), cells=cells)
-    query = select(
-        """SELECT name, COUNT(*), ARG_MIN(cell, (:is_number_or_date, :is_float, cell)), :counts
-        FROM :cleaned AS cleaned WHERE cell IS NOT NULL GROUP BY name""",
-        is_number_or_date=sql(":number OR :date", number=matches("number_like"), date=matches("date_like")),
-        is_float=matches("floats"),
-        counts=[sql("COUNT(*) FILTER (WHERE :test)", test=matches(pattern)) for pattern in PatternCounts._fields[2:]],
-        cleaned=cleaned,
-    )
-    rows = zip(*(values.to_pylist() for values in engine.fetch(query).columns), strict=True)
-    return {name: PatternCounts(*statistics) for name, *statistics in rows}
+    counts, tests = (exp.Var(this=text) for text in _profile_sql())
+    template = "SELECT name, :counts FROM (SELECT *, :tests FROM :cells AS cells WHERE cell IS NOT NULL) GROUP BY name"
+    query = select(template, counts=counts, tests=tests, cells=cells)
+    return {name: _Profile(*counts) for name, *counts in map(dict.values, engine.fetch(query).to_pylist())}
 
 
-def _type_warning(path: str, name: str, counts: PatternCounts) -> str | None:
-    """Return a warning if the column stays text although it seems to hold numbers or dates, and otherwise None."""
-    is_code_column = counts.zero_padded and counts.integers == counts.n_distinct
-    if counts.kind is not Kind.TEXT or is_code_column:
-        return None
+@cache
+def _profile_sql() -> tuple[str, str]:
+    """The aggregates of a `_Profile`, and the tests of a cell that they count. Writing them takes longer than a run."""
+    cell, indexes = exp.column("cell"), range(len(FORMATS))
+    counts = select(
+        """SELECT COUNT(*) AS n, :n_read AS n_read, :unread AS unread,
+            COUNT(*) FILTER (WHERE is_number) AS numbers, COUNT(*) FILTER (WHERE is_date) AS dates,
+            COALESCE(LIST(DISTINCT REGEXP_EXTRACT(cell, :unit)) FILTER (WHERE is_number AND :is_not_zero), []) AS units,
+            ARG_MIN(cell, (is_number OR is_date, :is_digits, cell)) AS example""",
+        n_read=exp.Array(expressions=[sql(f"COUNT(*) FILTER (WHERE reads{i})") for i in indexes]),
+        unread=exp.Array(expressions=[sql(f"MIN(cell) FILTER (WHERE NOT reads{i})") for i in indexes]),
+        unit=exp.convert(r"[%\p{Sc}]"),
+        is_not_zero=matches(cell, ".*[1-9].*"),
+        is_digits=matches(cell, r"[-+]?\d+"),
+    ).expressions
+    tests = [alias(matches(cell, NUMBER_LIKE), "is_number"), alias(matches(cell, DATE_LIKE), "is_date")]
+    tests += [alias(_reads(format, cell), f"reads{i}") for i, format in enumerate(FORMATS)]
+    return ", ".join(each.sql("duckdb") for each in counts), ", ".join(each.sql("duckdb") for each in tests)
+
+
+def _ambiguity(file: File | None, name: str, profile: _Profile, formats: list[TextFormat]) -> str:
+    option = "decimal" if formats[0].kind.is_number else "date_order"
+    calls = [file.call_with(**{option: format.notation}) for format in formats] if file else []
+    advice = f"As the data, pass {' or '.join(calls)}." if calls else "Convert the column."
+    return f'Column "{name}" of {file or "the frame"} holds {profile.example!r}, which has several readings. {advice}'
+
+
+def _unreadable(file: File | None, name: str, profile: _Profile, expected: Expected) -> str | None:
+    """Explain why a column stays text, if it seems to hold numbers or dates or was expected to."""
+    suitable = [i for i, format in enumerate(FORMATS) if format.kind is not Kind.TEXT and _suits(format, expected)]
+    best = max(suitable, key=lambda i: profile.n_read[i])
+    n_like = max(profile.n_number_like, profile.n_date_like)
+    has_few_words = n_like > MAX_NUMERIC_CATEGORIES and profile.n_distinct - n_like <= max(3, n_like / 10)
     # A few values with a unit, like "12 months" and "24 months", are probably categories.
-    max_categories = MAX_NUMERIC_CATEGORIES if counts.example[-1:].isalpha() else 2
-    if counts.date_like and (counts.date_like == counts.n_distinct or counts.is_nearly_all(counts.date_like)):
-        contents, option = "dates", "dateformat = '%d/%m/%Y'"
-    elif counts.number_like == counts.n_distinct and counts.n_distinct > max_categories:
-        contents, option = "numbers", "thousands = ',' or decimal_separator = ','"
-    elif counts.is_nearly_all(counts.number_like) and not counts.zero_padded:
-        contents, option = "numbers", f"nullstr = ['', {exp.convert(counts.example).sql()}]"
+    has_no_words = n_like == profile.n_distinct and not profile.example[-1].isalpha()
+    has_codes = any(re.fullmatch(r"0\d+", cell or "") for cell in profile.unread[1:2])
+    if expected.kind:
+        found = f"holds {profile.unread[best]!r}, but the tree was trained on {expected.kind} values"
+    elif (has_few_words or (has_no_words and (profile.n_date_like or n_like > 2))) and not has_codes:
+        contents = "dates" if profile.n_date_like >= profile.n_number_like else "numbers"
+        found = f"seems to hold {contents}, but {profile.unread[best]!r} cannot be read as one"
     else:
         return None
-    return (
-        f'Column "{name}" of {path} seems to hold {contents}, '
-        f"but there is no sure way to read {counts.example!r} as one. "
-        f"{_advice(path, option)} If it holds categories, name it in categorical; if it is not needed, in exclude."
-    )
-
-
-def _advice(path: str, option: str) -> str:
-    """Return the sentence that tells the user to pass `option` to read_csv."""
-    query = f"SELECT * FROM read_csv({exp.convert(path).sql()}, ...)"
-    return f'Correct the file, or give "{query}" as the data, with an option such as {option}.'
-
-
-def _conversion(name: str, kind: Kind, counts: PatternCounts) -> exp.Expr:
-    """Return the cast of a text column, such as `TRY_CAST(REPLACE(<cleaned>, ',', '.') AS DOUBLE)`."""
-    text = _cleaned(name)
-    if counts.has_decimal_commas:
-        text = sql("REPLACE(:x, ',', '.')", x=text)
-    return exp.TryCast(this=text, to=exp.DataType.build(TYPE_NAMES[kind]))
-
-
-def _cleaned(name: str) -> exp.Expr:
-    """Return an expression for a text column with its spaces trimmed, and NULL in place of the null markers."""
-    return null_if_in(NULL_MARKERS, exp.Trim(this=column(name)))
-
-
-def _check_conversion(engine: Engine, path: str, table: exp.Expr, name: str, conversion: exp.Expr, kind: Kind) -> None:
-    """Raise an error if a value cannot be cast to the kind that the tree was trained on, rather than make it NULL."""
-    query = select(
-        "SELECT :x FROM :rows AS source WHERE :cleaned IS NOT NULL AND :converted IS NULL LIMIT 1",
-        x=column(name),
-        rows=table.copy(),
-        cleaned=_cleaned(name),
-        converted=conversion.copy(),
-    )
-    invalid = engine.fetch(query)
-    if invalid.num_rows:
-        raise SQLTreeError(
-            f'Column "{name}" of {path} holds {invalid[0][0].as_py()!r}, but the tree was trained on {kind} values.'
-        )
+    if profile.unread[best] is None:
+        found = f"mixes numbers with different units: {' and '.join(unit or 'none' for unit in sorted(profile.units))}"
+    advice = "Correct the cells."
+    if n_like < profile.n_distinct and file:
+        call = file.call_with(missing=[*listed(file.missing), profile.example])
+        advice = f"Correct the cell or, if {profile.example!r} means a missing value, pass {call}."
+    if not expected.kind:
+        advice += " If the column holds categories, name it in categorical; if it is not needed, in exclude."
+    return f'Column "{name}" of {file or "the frame"} {found}. {advice}'

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from msgspec import Struct, structs
 
-from sqltree.model.columns import Column, Kind, Role
+from sqltree.model.columns import Column, Kind, Notation, Role
 from sqltree.model.fitted import SizeScore, Validation
 from sqltree.model.formats.values import (
     Count,
@@ -34,13 +34,14 @@ class SavedColumn(Saved):
     role: Role
     distinct: Count | None = None
     null_share: Weight | None = None
+    notation: Notation | None = None
 
     @classmethod
     def write(cls, column: Column) -> Self:
-        return cls(column.name, column.kind, column.role, column.distinct, column.null_share)
+        return cls(column.name, column.kind, column.role, column.distinct, column.null_share, column.notation)
 
     def read(self) -> Column:
-        return Column(self.name, self.kind, self.role, self.distinct, self.null_share)
+        return Column(self.name, self.kind, self.role, self.distinct, self.null_share, self.notation)
 
 
 class SavedTarget(Saved):

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from sqltree.analysis.scoring import ScoringSource
-from sqltree.compiler.export import trained_kinds
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Kind, show
@@ -18,6 +17,7 @@ from sqltree.report import figures, formatting
 from sqltree.report.charts.density import PlotAxis, count_cells, plot_axis_for
 from sqltree.report.charts.regions import Regions, limit_mixed_leaves, other_features, regions
 from sqltree.report.palette import GREY, MUTED_TEXT, TEXT, WHITE, Palette, blend, sequential_colour
+from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.source import attach
 
 if TYPE_CHECKING:
@@ -41,9 +41,8 @@ def plot_partition(model: Model, x: str, y: str, data: object, con: object = Non
             raise SQLTreeError(f'"{name}" is not a feature of this tree.{suggestion(name, model.features)}')
     if x == y:
         raise SQLTreeError(f'x and y must be two features, not "{x}" twice.')
-    kinds = trained_kinds(model) | {name: model.features[name].kind for name in (x, y)}
     with open_engine(data, con, scratch=False) as engine:
-        rows = ScoringSource(engine, attach(engine, data, kinds))
+        rows = ScoringSource(engine, attach(engine, data, expected_by_model(model, labelled=True, also=(x, y))))
         x_axis = plot_axis_for(rows, model.features[x])
         y_axis = plot_axis_for(rows, model.features[y])
         cells = count_cells(rows, model, x_axis, y_axis)
