@@ -65,6 +65,11 @@ def select(template: str, /, **parts: Part) -> exp.Select:
     return sql(template, **parts).assert_is(exp.Select)
 
 
+def call(function: str, *arguments: object) -> exp.Expr:
+    """Return a call that sqlglot does not translate. Arguments that are not expressions become literals."""
+    return exp.Anonymous(this=function, expressions=[exp.convert(argument, copy=True) for argument in arguments])
+
+
 def copy_if_attached(tree: exp.Expr) -> exp.Expr:
     """Return the expression, or a copy if it already has a parent: a sqlglot node can have only one."""
     return tree.copy() if tree.parent else tree

@@ -18,7 +18,7 @@ from sqltree.engines.duckdb.sheets import read_workbook, without_totals
 from sqltree.engines.duckdb.type_inference import with_types
 from sqltree.engines.files import Expected, File, FileTable, is_parquet, is_workbook
 from sqltree.errors import SQLTreeError
-from sqltree.syntax import select, sql
+from sqltree.syntax import call, select, sql
 
 
 def read_files(engine: Engine, file: File, expected: Mapping[str, Expected], cleanup: ExitStack) -> FileTable:
@@ -76,8 +76,7 @@ def _with_partitions(table: exp.Expr, keys: list[str]) -> exp.Expr:
     """Replace the column `sqltree_path` with a text column for each folder named like `key=value`."""
     columns = []
     for key in keys:
-        folder = [exp.column("sqltree_path"), exp.convert(rf"(^|[/\\])\Q{key}\E=([^/\\]*)[/\\]"), exp.convert(2)]
-        text = exp.Anonymous(this="REGEXP_EXTRACT", expressions=folder)
+        text = call("REGEXP_EXTRACT", exp.column("sqltree_path"), rf"(^|[/\\])\Q{key}\E=([^/\\]*)[/\\]", 2)
         value = sql("NULLIF(NULLIF(URL_DECODE(:x), 'NULL'), '__HIVE_DEFAULT_PARTITION__')", x=text)
         columns.append(exp.alias_(value, key, quoted=True))
     others = exp.Star(except_=[exp.column("sqltree_path")])

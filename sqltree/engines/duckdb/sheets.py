@@ -8,7 +8,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb.text_formats import FORMATS, cleaned, matches
+from sqltree.engines.duckdb.text_formats import FORMATS, MISSING, matches, unless_missing
 from sqltree.errors import SQLTreeError
 from sqltree.syntax import alias, column, select, sql
 
@@ -78,7 +78,7 @@ def without_totals(engine: Engine, table: exp.Expr, names: list[str], n_files: i
             x=sql("CASE WHEN :fits THEN :x END", fits=matches(cell, format.pattern), x=format.convert(cell)),
             is_total=is_total,
         )
-        for cell in (cleaned(column(name)) for name in names)
+        for cell in (unless_missing(column(name), MISSING) for name in names)
         for format in formats
     ]
     columns = [alias(test, f"c{index}") for index, test in enumerate(tests)]
