@@ -8,9 +8,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb.text_formats import FORMATS, MISSING, matches, unless_missing
+from sqltree.engines.duckdb.text_formats import FORMATS, matches
 from sqltree.errors import SQLTreeError
-from sqltree.syntax import alias, column, select, sql
+from sqltree.syntax import alias, call, column, select, sql
 
 MAX_TITLE_LINES = 40
 TOP_ROWS = 100
@@ -18,6 +18,7 @@ TOP_ROWS = 100
 TOTAL_LABEL = r"(?i)\s*((grand |overall )?totals?|sum|summe|gesamt|totale|totaal)\s*:?\s*"
 LABEL_COLUMNS = 3
 """The label of a row of totals is in one of this many first columns."""
+MAX_SUMMED_COLUMNS = 100
 
 
 def starts_with_header(rows: Sequence[Sequence[str | None]]) -> bool:
@@ -74,11 +75,11 @@ def without_totals(engine: Engine, table: exp.Expr, names: list[str], n_files: i
     formats = [format for format in FORMATS if format.kind.is_number and format.conversion and format.notation]
     tests = [
         sql(
-            "ABS(SUM(:x) FILTER (WHERE NOT :is_total) / NULLIF(SUM(:x) FILTER (WHERE :is_total), 0) - 1) < 0.001",
+            "ABS(SUM(:x) / NULLIF(SUM(CASE WHEN :is_total THEN :x END), 0) - 2) < 0.001",
             x=sql("CASE WHEN :fits THEN :x END", fits=matches(cell, format.pattern), x=format.convert(cell)),
             is_total=is_total,
         )
-        for cell in (unless_missing(column(name), MISSING) for name in names)
+        for cell in (call("TRIM", column(name)) for name in names[:MAX_SUMMED_COLUMNS])
         for format in formats
     ]
     columns = [alias(test, f"c{index}") for index, test in enumerate(tests)]

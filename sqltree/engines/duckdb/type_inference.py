@@ -15,6 +15,8 @@ from sqltree.syntax import call, column, select, sql
 
 SAMPLE_CELLS = 100
 """A column's format is chosen by this many of its commonest cells, and then checked against all of them."""
+COLUMNS_PER_CHECK = 200
+"""DuckDB's time to plan the check grows with the square of the number of columns."""
 MAX_NUMERIC_CATEGORIES = 10
 """With up to this many distinct numbers among its words, a column may be categories, such as `2, 3, 5more`."""
 
@@ -103,19 +105,19 @@ def _checked_samples(engine: Engine, table: exp.Expr, expected: Mapping[str, Exp
     """
 
     def fetch(aggregates: list[exp.Expr]) -> list[list[str]]:
+        if not aggregates:
+            return []
         found = engine.fetch(select("SELECT :x FROM :rows AS source", x=aggregates, rows=table.copy()))
         cells = ((cell.strip() for cell in values[0].as_py() or () if cell) for values in found.columns)
         return [sorted({cell for cell in each if not re.fullmatch(missing, cell)}) for each in cells]
 
     commonest = fetch([call("APPROX_TOP_K", call("COLUMNS", list(expected)), SAMPLE_CELLS)]) if expected else []
     samples = unchecked = [_Sample(*item, cells) for item, cells in zip(expected.items(), commonest, strict=True)]
-    while True:
+    while unchecked:
         groups: dict[tuple[TextFormat, str], list[_Sample]] = {}
-        for sample in unchecked:
+        for sample in unchecked[:COLUMNS_PER_CHECK]:
             for format in (format for format in sample.formats() if format is not TEXT):
                 groups.setdefault((format, "".join(sample.units)), []).append(sample)
-        if not groups:
-            return samples
         unread = (
             f.unread(call("COLUMNS", [s.name for s in group]), unit, missing) for (f, unit), group in groups.items()
         )
@@ -127,7 +129,8 @@ def _checked_samples(engine: Engine, table: exp.Expr, expected: Mapping[str, Exp
                     sample.cells += cells
                     sample.failures[format] = cells[0]
                     failed[sample.name] = sample
-        unchecked = list(failed.values())
+        unchecked = [*unchecked[COLUMNS_PER_CHECK:], *failed.values()]
+    return samples
 
 
 def _ambiguity(file: File | None, sample: _Sample, formats: list[TextFormat]) -> str:
