@@ -29,12 +29,16 @@ def fit(
     seed: int = 0,
     con: object = None,
     task: Task | None = None,
+    where: str | None = None,
     algorithm: str = "cart",
     criterion: str | None = None,
     max_depth: int | None = None,
     max_leaves: int | None = None,
     min_split: float | None = None,
     min_leaf: float | None = None,
+    min_events: float | None = None,
+    monotone: Mapping[str, Literal[-1, 0, 1]] | None = None,
+    cuts: Mapping[str, float | Sequence[Any]] | None = None,
     min_gain: float = 0.0,
     alpha_merge: float = 0.05,
     alpha_split: float = 0.05,
@@ -54,6 +58,7 @@ def fit(
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
     costs: Mapping[tuple[Any, Any], float] | None = None,
     positive: Label | None = None,
+    exposure: str | None = None,
 ) -> Tree:
     """Learn a decision tree where the data lives.
 
@@ -65,7 +70,7 @@ def fit(
         exclude: Columns to leave out.
         categorical: Columns to treat as unordered categories, even if they hold numbers.
         ordered: Columns whose categories have an order, each with its levels in that order.
-        weight: A column of weights.
+        weight: A column of weights, or a SQL expression.
         weight_type: With "count", a weight or a repeated row is that many independent rows. With "importance", a row is
             one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
@@ -75,14 +80,21 @@ def fit(
         con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
             it, a private DuckDB in memory does the work.
         task: By default classification, unless the target is a number with more than two values.
+        where: A SQL condition. Only the rows that meet it are used.
         algorithm: "cart", "c45", "id3" or "chaid".
         criterion: "gini", "twoing", "entropy", "gain_ratio", "chi2" or "error"; for regression "squared_error" or
-            "f_test". By default cart uses entropy under cost-complexity pruning, and otherwise gini.
+            "f_test"; for rates "poisson". By default cart uses entropy under cost-complexity pruning, and otherwise
+            gini.
         max_depth: The most levels below the root. No limit by default; 3 for chaid.
         max_leaves: Keep only the best splits, up to this many leaves.
-        min_split: The least weight of a node that is split. By default 2; 30 for chaid.
-        min_leaf: The least weight of a branch, counting the rows whose value is known. By default 1; 2 for c45; 10 for
+        min_split: The least weight of a node that is split. Below 1, it is a share of the total. By default 2; 30 for
             chaid.
+        min_leaf: The least weight of a branch, counting the rows whose value is known. Below 1, it is a share of the
+            total. By default 1; 2 for c45; 10 for chaid.
+        min_events: The least weight of the positive class in a leaf or, for rates, the least number of events.
+        monotone: Columns with which the positive class's probability, or the value, never falls (1) or never rises
+            (-1).
+        cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
         min_gain: The least gain of a split, for each unit of its node's weight.
         alpha_merge: chaid merges two categories whose p-value is above this.
         alpha_split: chaid splits where the adjusted p-value is at most this.
@@ -98,7 +110,7 @@ def fit(
             fewer as it grows, down to one share of 0.2.
         validate_by: A date or time column. The latest rows are held out to choose the size, and the tree is grown on
             all.
-        groups: A column whose rows stay together in validation, such as a customer. By default an id that repeats.
+        groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
         prune_loss: What pruning minimizes. "impurity" is validated by the Brier score or, for entropy, the log loss.
         select: The size of least validation loss ("min"), the smallest within one standard error of it ("1se"), or the
             mean of the folds' best sizes ("mean_size"). By default, a middle one of the sizes that do about as well.
@@ -109,6 +121,8 @@ def fit(
         costs: The cost of each (actual, predicted) pair; 1 for a mistake that is not listed. It acts as class weights
             do.
         positive: The class that rates, lift and AUC refer to. Of two classes, by default true or 1, else the rarer.
+        exposure: A column or SQL expression, such as the years insured. The tree then predicts events for each unit of
+            it.
     """
 
 def rank_features(
@@ -141,12 +155,12 @@ def rank_features(
         con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
             it, a private DuckDB in memory does the work.
         criterion: Any criterion of a fit. By default "entropy", or "squared_error" for regression.
-        where: A SQL condition. Only the rows that meet it are counted.
+        where: A SQL condition. Only the rows that meet it are used.
         features: The columns to split on. By default all but the target, the weight and ids.
         exclude: Columns to leave out.
         categorical: Columns to treat as unordered categories, even if they hold numbers.
         ordered: Columns whose categories have an order, each with its levels in that order.
-        weight: A column of weights.
+        weight: A column of weights, or a SQL expression.
         weight_type: With "count", a weight or a repeated row is that many independent rows. With "importance", a row is
             one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small

@@ -56,7 +56,7 @@ class DataOptions:
     ordered: Mapping[str, Sequence[Any]] | None = option(
         None, "Columns whose categories have an order, each with its levels in that order."
     )
-    weight: str | None = option(None, "A column of weights.")
+    weight: str | None = option(None, "A column of weights, or a SQL expression.")
     weight_type: WeightType | None = option(
         None,
         'With "count", a weight or a repeated row is that many independent rows. With "importance", a row is one '
@@ -78,21 +78,35 @@ class DataOptions:
 class TreeOptions(DataOptions):
     """How any tree is grown, pruned and validated."""
 
+    where: str | None = option(None, "A SQL condition. Only the rows that meet it are used.")
     algorithm: str = option("cart", '"cart", "c45", "id3" or "chaid".')
     criterion: str | None = option(
         None,
-        '"gini", "twoing", "entropy", "gain_ratio", "chi2" or "error"; for regression "squared_error" or "f_test". '
+        '"gini", "twoing", "entropy", "gain_ratio", "chi2" or "error"; for regression "squared_error" or "f_test"; '
+        'for rates "poisson". '
         "By default cart uses entropy under cost-complexity pruning, and otherwise gini.",
     )
     max_depth: int | None = option(None, "The most levels below the root. No limit by default; 3 for chaid.", Range(0))
     max_leaves: int | None = option(None, "Keep only the best splits, up to this many leaves.", Range(1))
     min_split: float | None = option(
-        None, "The least weight of a node that is split. By default 2; 30 for chaid.", Range(0)
+        None,
+        "The least weight of a node that is split. Below 1, it is a share of the total. By default 2; 30 for chaid.",
+        Range(0),
     )
     min_leaf: float | None = option(
         None,
-        "The least weight of a branch, counting the rows whose value is known. By default 1; 2 for c45; 10 for chaid.",
+        "The least weight of a branch, counting the rows whose value is known. Below 1, it is a share of the total. "
+        "By default 1; 2 for c45; 10 for chaid.",
         Range(0),
+    )
+    min_events: float | None = option(
+        None, "The least weight of the positive class in a leaf or, for rates, the least number of events.", Range(0)
+    )
+    monotone: Mapping[str, Literal[-1, 0, 1]] | None = option(
+        None, "Columns with which the positive class's probability, or the value, never falls (1) or never rises (-1)."
+    )
+    cuts: Mapping[str, float | Sequence[Any]] | None = option(
+        None, "Columns whose thresholds must be multiples of a step, or must come from a list."
     )
     min_gain: float = option(0.0, "The least gain of a split, for each unit of its node's weight.", Range(0))
     alpha_merge: float = option(0.05, "chaid merges two categories whose p-value is above this.", Range(1e-300, 1))
@@ -124,7 +138,7 @@ class TreeOptions(DataOptions):
         None, "A date or time column. The latest rows are held out to choose the size, and the tree is grown on all."
     )
     groups: str | None = option(
-        None, "A column whose rows stay together in validation, such as a customer. By default an id that repeats."
+        None, "A column or SQL expression whose rows stay together in validation. By default an id that repeats."
     )
     prune_loss: Loss = option(
         "impurity", 'What pruning minimizes. "impurity" is validated by the Brier score or, for entropy, the log loss.'
@@ -158,6 +172,16 @@ class ClassOptions:
     )
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class RateOptions:
+    """The option that only regression has."""
+
+    exposure: str | None = option(
+        None,
+        "A column or SQL expression, such as the years insured. The tree then predicts events for each unit of it.",
+    )
+
+
 @dataclass(eq=False, repr=False)
 class DataArguments(DataOptions):
     """The data and the target of a call, with the options for reading them."""
@@ -180,7 +204,7 @@ class DataArguments(DataOptions):
 
 
 @dataclass(eq=False, repr=False)
-class FitArguments(ClassOptions, TreeOptions, DataArguments):
+class FitArguments(RateOptions, ClassOptions, TreeOptions, DataArguments):
     """The arguments of `fit`."""
 
 
@@ -192,7 +216,15 @@ class RankArguments(DataArguments):
     criterion: str | None = option(
         None, 'Any criterion of a fit. By default "entropy", or "squared_error" for regression.'
     )
-    where: str | None = option(None, "A SQL condition. Only the rows that meet it are counted.")
+    where: str | None = option(None, TreeOptions.__dataclass_fields__["where"].metadata["help"])
+
+
+GROW_OPTIONS = {
+    declared.name: declared
+    for declared in fields(TreeOptions)
+    if declared.name not in ("weight", "weight_type", "where", "monotone", "categorical", "ordered", "mix", "smoothing")
+}
+"""The options that `Tree.grow` takes. The others apply to the whole tree."""
 
 
 def alternatives(declared: "Field[Any]") -> tuple[list[Any], list[Any]]:

@@ -20,7 +20,7 @@ from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
 from sqltree.histograms.source import HistogramSource
 from sqltree.histograms.sparse import Histograms
-from sqltree.induction.configuration import make_splitter, make_target, with_algorithm_defaults
+from sqltree.induction.configuration import make_splitter, make_target, task_of, with_algorithm_defaults
 from sqltree.induction.objectives.class_criteria import Entropy, GainRatio
 from sqltree.induction.splitters.base import Splitter
 from sqltree.induction.splitters.search import Candidates
@@ -121,18 +121,12 @@ def plot_entropy(
 def _count_root(arguments: RankArguments, binning: BinningRule) -> _Root:
     options = with_algorithm_defaults(TreeOptions(criterion=arguments.criterion, min_leaf=0))
     data, seed = arguments.data, arguments.seed
-    request = ColumnRequest(
-        arguments.target,
-        arguments.features,
-        arguments.exclude,
-        arguments.categorical,
-        arguments.ordered,
-        arguments.weight,
-        weight_type=arguments.weight_type,
-    )
+    request = ColumnRequest.of(arguments)
     with (
         open_engine(data, arguments.con, arguments.scratch is not False) as engine,
-        describe_data(engine, data, request, arguments.task, binning, seed, where=arguments.where) as description,
+        describe_data(
+            engine, data, request, task_of(arguments.task, arguments.criterion), binning, seed
+        ) as description,
     ):
         if not description.mappers:
             raise SQLTreeError("Every column that is left looks like an id. Name some in features to use them.")

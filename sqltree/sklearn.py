@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from sqltree.arrays import Floats
 from sqltree.errors import SQLTreeError
 from sqltree.fitting import fit
-from sqltree.options import ClassOptions, Task, TreeOptions, describe_options
+from sqltree.options import ClassOptions, RateOptions, Task, TreeOptions, describe_options
 from sqltree.sources import frames
 
 try:
@@ -107,7 +107,8 @@ class SQLTreeClassifier(ClassifierMixin, ClassOptions, _SQLTree):  # type: ignor
         return shares
 
 
-class SQLTreeRegressor(RegressorMixin, _SQLTree):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class SQLTreeRegressor(RegressorMixin, RateOptions, _SQLTree):  # type: ignore[misc]
     """A regression tree that takes text columns and missing values as they are.
 
     Attributes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqltree.arguments import checked, with_checked_methods
 from sqltree.model import saving
@@ -156,7 +156,7 @@ class Tree:
     # Evaluation and analysis
 
     def evaluate(self, data: object, con: object = None, *, weight: str | None = None) -> Evaluation:
-        """Metrics on labelled rows, computed in the database. `weight` names a column of frequency weights."""
+        """Metrics on labelled rows, computed in the database. `weight` is a column or SQL expression of counts."""
         from sqltree.analysis.evaluate import evaluate
         from sqltree.report.evaluation import Evaluation
 
@@ -252,11 +252,11 @@ class Tree:
 
         return to_dot(self.model, full)
 
-    def plot(self, full: bool = False) -> Figure:
+    def plot(self, full: bool = False, *, title: str | None = None) -> Figure:
         """A diagram of the tree. Unless `full`, a large tree is pruned for display."""
         from sqltree.report.diagram import plot_tree
 
-        return plot_tree(self.model, full)
+        return plot_tree(self.model, full, title)
 
     def plot_pruning(self) -> Figure:
         """The training and validation loss against the size of the tree, with this size marked."""
@@ -296,7 +296,7 @@ class Tree:
         alpha: float | None = None,
         *,
         n_leaves: int | None = None,
-        nodes: Iterable[int] | None = None,
+        nodes: int | Iterable[int] | None = None,
         loss: Loss | None = None,
     ) -> Tree:
         """A tree of another size, made with no query. Give one of the first three arguments.
@@ -310,6 +310,48 @@ class Tree:
         from sqltree.pruning import resizing
 
         return Tree(resizing.resize(self.model, alpha, n_leaves, nodes, loss))
+
+    # Editing. Each edit reuses the fit's `weight`, `where` and `exposure`, and keeps to its constraints.
+
+    def split(
+        self,
+        node: int,
+        on: str,
+        data: object,
+        con: object = None,
+        *,
+        at: Value | Iterable[Value | Iterable[Value]] | None = None,
+    ) -> Tree:
+        """A new tree in which the node with this id splits on that column, with leaves below.
+
+        Args:
+            at: Thresholds, or lists of categories. Categories in no list share one more branch. An empty list splits
+                on whether the value is missing. By default, the best split on the column.
+        """
+        from sqltree.editing import edits
+
+        return Tree(edits.split(self.model, node, on, data, con, at))
+
+    def grow(self, node: int, data: object, con: object = None, **options: Any) -> Tree:
+        """A new tree in which the subtree below the node with this id is learned again.
+
+        Args:
+            options: Those of `fit`, where they are to differ from the fit's own. `max_depth` and `max_leaves` refer to
+                the whole tree.
+        """
+        from sqltree.editing import edits
+
+        return Tree(edits.grow(self.model, node, data, con, options))
+
+    def refit(self, data: object, con: object = None, *, where: str | None = None) -> Tree:
+        """A new tree with the same splits, and with the counts and estimates of other data.
+
+        Args:
+            where: A SQL condition to use instead of the fit's.
+        """
+        from sqltree.editing import edits
+
+        return Tree(edits.refit(self.model, data, con, where))
 
     # Saving
 

@@ -11,14 +11,25 @@ import sqltree
 from sqltree import SQLTreeError, Tree
 
 FRAME = pd.DataFrame({"x": range(12), "z": [1.5, 2.5] * 6, "y": ["a"] * 6 + ["b"] * 6})
-REQUIRED = {"data": FRAME, "target": "y", "feature": "x", "x": "x", "y": "z", "k": 1, "table": "t", "path": "a.json"}
+REQUIRED = {
+    "data": FRAME,
+    "target": "y",
+    "feature": "x",
+    "x": "x",
+    "y": "z",
+    "k": 1,
+    "node": 0,
+    "on": "x",
+    "table": "t",
+    "path": "a.json",
+}
 METHODS = [member for name, member in vars(Tree).items() if inspect.isfunction(member) and not name.startswith("_")]
 FUNCTIONS = [getattr(sqltree, name) for name in sqltree.__all__ if name not in ("Node", "SQLTreeError", "Tree")]
 ARGUMENTS = [
     pytest.param(function, name, id=f"{function.__name__}-{name}")
     for function in [*FUNCTIONS, *METHODS]
     for name in inspect.signature(function).parameters
-    if name != "self"
+    if name not in ("self", "options")
 ]
 
 
@@ -31,7 +42,11 @@ def fitted():
 def test_a_wrong_type_is_named(function, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     call = partial(function, fitted()) if function in METHODS else function
-    required = {key: REQUIRED[key] for key, p in inspect.signature(call).parameters.items() if p.default is p.empty}
+    required = {
+        key: REQUIRED[key]
+        for key, p in inspect.signature(call).parameters.items()
+        if p.default is p.empty and key != "options"
+    }
     if function is Tree.to_sql:
         required["data"] = "t"
     if function is Tree.predict_into:

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import sqltree
 from sqltree.cli import main
 from sqltree.options import FitArguments
-from sqltree.sklearn import SQLTreeClassifier
+from sqltree.sklearn import SQLTreeClassifier, SQLTreeRegressor
 from tests import stub
 
 
@@ -26,7 +26,8 @@ def test_every_help_shows_the_option(declared):
     if declared.name not in ("data", "con"):
         pages.append(CliRunner().invoke(main, ["fit", "--help"]).output)
     if declared.name not in ("data", "con", "target", "task"):
-        pages.append(pydoc.render_doc(SQLTreeClassifier, renderer=pydoc.plaintext))
+        estimator = SQLTreeRegressor if declared.name == "exposure" else SQLTreeClassifier
+        pages.append(pydoc.render_doc(estimator, renderer=pydoc.plaintext))
     assert declared.name in inspect.signature(sqltree.fit).parameters
     assert all(without_spaces(declared.metadata["help"]) in without_spaces(page) for page in pages)
 

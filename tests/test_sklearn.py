@@ -34,7 +34,7 @@ def test_scikit_learns_own_checks(estimator, check):
 def test_the_parameters_are_the_options_of_fit():
     options = dict(inspect.signature(sqltree.fit).parameters)
     parameters = SQLTreeClassifier().get_params()
-    assert set(parameters) == set(options) - {"data", "target", "con", "task"}
+    assert set(parameters) == set(options) - {"data", "target", "con", "task", "exposure"}
     assert all(value == options[name].default for name, value in parameters.items())
     assert set(parameters) - set(SQLTreeRegressor().get_params()) == {"class_weight", "costs", "positive"}
 

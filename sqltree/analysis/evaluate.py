@@ -11,10 +11,11 @@ from sqlglot import exp
 
 from sqltree.analysis.metrics import Metrics
 from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
+from sqltree.arrays import TINY
 from sqltree.compiler.compiler import Compiler
 from sqltree.errors import SQLTreeError
 from sqltree.model.fitted import Model
-from sqltree.syntax import Relation, select, sql
+from sqltree.syntax import Relation, alias, select, sql
 
 CURVE_POINTS = 1000
 """The most points on the gains and ROC curves, which is enough for a chart. The AUC is exact for any number."""
@@ -30,9 +31,10 @@ REGRESSION_SUMS = """
         CASE WHEN COUNT(y_pred) = COUNT(*) THEN 1 END AS complete,
         SUM(w * (y - y_pred) * (y - y_pred)) AS squared_error, SUM(w * ABS(y - y_pred)) AS absolute_error,
         SUM(w * (y - :mean)) AS centred_sum, SUM(w * (y - :mean) * (y - :mean)) AS centred_squares,
-        MAX(y) - MIN(y) AS y_range
+        MAX(y) - MIN(y) AS y_range, :more
     FROM :scored AS scored
 """
+POISSON_DEVIANCE = "2 * SUM(w * (CASE WHEN y > 0 THEN y * (LN(y) - LN(:rate)) ELSE 0 END - y + :rate))"
 # p_true is the probability given to the row's true class, and score that of the positive class. A tree gives few
 # distinct probabilities, so the result is small. The two queries after this one read it.
 GROUPED_SCORES = """
@@ -50,9 +52,13 @@ CONFUSION_COUNTS = """
 # the higher score. A tie counts as half.
 CURVE = """
     SELECT MIN(score) AS threshold, SUM(weight) AS weight, SUM(positives) AS positives,
-        SUM((weight - positives) * (cumulative_positives - positives / 2)) AS concordant
+        SUM((weight - positives) * (cumulative_positives - positives / 2)) AS concordant,
+        MAX(ABS(cumulative_positives / NULLIF(all_positives, 0) - cumulative_negatives / NULLIF(all_negatives, 0)))
+            AS ks
     FROM (
         SELECT score, weight, positives, SUM(positives) OVER (ORDER BY score DESC) AS cumulative_positives,
+            SUM(weight - positives) OVER (ORDER BY score DESC) AS cumulative_negatives,
+            SUM(positives) OVER () AS all_positives, SUM(weight - positives) OVER () AS all_negatives,
             NTILE(:points) OVER (ORDER BY score DESC) AS point
         FROM (
             SELECT score, SUM(grouped.weight) AS weight,
@@ -73,23 +79,29 @@ def evaluate(model: Model, data: object, con: object = None, weight: str | None 
 
 
 def _evaluate_regression(rows: ScoringSource, compiler: Compiler, weight: str | None) -> Metrics:
-    target_and_weight = _target_and_weight(rows, compiler.model, weight)
+    target_and_weight = rows.target_and_weight(compiler.model, weight)
     mean = compiler.dialect.literal(compiler.model.root.estimate[0])
+
+    deviances = []
+    if compiler.model.predicts_rates:
+        least = compiler.dialect.literal(TINY)
+        rates = (compiler.dialect.greatest([rate, least.copy()]) for rate in (exp.column("y_pred"), mean.copy()))
+        deviances = [alias(sql(POISSON_DEVIANCE, rate=rate), f"deviance{i}") for i, rate in enumerate(rates)]
 
     def fetch() -> pa.Table:
         scored = compiler.select({**target_and_weight, "y_pred": compiler.encoded_prediction()})
-        return rows.engine.fetch(select(REGRESSION_SUMS, scored=scored, mean=mean))
+        return rows.engine.fetch(select(REGRESSION_SUMS, scored=scored, mean=mean, more=deviances))
 
     sums = fetch_scores(compiler, rows, fetch, required=["complete"])
     n, left_out = _row_totals(sums, rows)
-    squared_error, absolute_error, centred_sum, centred_squares, y_range = (
+    squared_error, absolute_error, centred_sum, centred_squares, y_range, *deviance = (
         float(to_floats(column)[0]) for column in sums.columns[3:]
     )
     # For a constant target, rounding could leave a tiny sum of squares in place of 0.
     total_squares = centred_squares - centred_sum * centred_sum / n if y_range else 0
     # As in scikit-learn, a constant target has an R2 of 1 if it is predicted exactly, and otherwise 0.
     r2 = 1 - squared_error / total_squares if total_squares > 0 else float(squared_error == 0)
-    return Metrics(
+    metrics = Metrics(
         n,
         left_out,
         baseline=math.sqrt(centred_squares / n),
@@ -97,11 +109,15 @@ def _evaluate_regression(rows: ScoringSource, compiler: Compiler, weight: str | 
         mae=absolute_error / n,
         r2=r2,
     )
+    if not deviance:
+        return metrics
+    events = centred_sum + n * compiler.model.root.estimate[0]
+    return replace(metrics, deviance=deviance[0] / n, baseline=deviance[1] / n, events=events)
 
 
 def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: str | None) -> Metrics:
     model, engine, dialect = compiler.model, rows.engine, compiler.dialect
-    target_and_weight = _target_and_weight(rows, model, weight)
+    target_and_weight = rows.target_and_weight(model, weight)
     # The log loss clips probabilities as scikit-learn does, so that it stays finite.
     clipped_p_true = dialect.greatest([exp.column("p_true"), dialect.literal(sys.float_info.epsilon)])
     # This leaves room for NULL, and to see one class too many.
@@ -137,14 +153,6 @@ def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: st
     return _with_curves(replace(metrics, positive=positive), engine.fetch(curve))
 
 
-def _target_and_weight(rows: ScoringSource, model: Model, weight: str | None) -> dict[str, exp.Expr]:
-    """The expressions for the columns `y` and `w`."""
-    target = rows.target(model)
-    if target is None:
-        raise _no_rows_error(rows)
-    return {"y": target, "w": sql("CASE WHEN :y IS NOT NULL THEN :w END", y=target.copy(), w=rows.weight(weight))}
-
-
 def _grouped_scores_query(
     rows: ScoringSource, compiler: Compiler, target_and_weight: dict[str, exp.Expr]
 ) -> exp.Select:
@@ -173,12 +181,8 @@ def _row_totals(sums: pa.Table, rows: ScoringSource) -> tuple[float, int]:
     """The total weight of the rows that were evaluated, and the number of rows left out."""
     n = float(np.nansum(to_floats(sums["weight"])))
     if not n:
-        raise _no_rows_error(rows)
+        raise rows.no_rows_error()
     return n, int(to_floats(sums["left_out"]).sum())
-
-
-def _no_rows_error(rows: ScoringSource) -> SQLTreeError:
-    return SQLTreeError(f"There is nothing to evaluate: no row of {rows.source.name} has a target and a weight.")
 
 
 def _confusion_matrix(model: Model, rows: ScoringSource, counts: pa.Table) -> pd.DataFrame:
@@ -197,7 +201,7 @@ def _confusion_matrix(model: Model, rows: ScoringSource, counts: pa.Table) -> pd
 
 def _with_curves(metrics: Metrics, curve: pa.Table) -> Metrics:
     """The metrics with the AUC, gains and ROC curve filled in from the result of `CURVE`."""
-    threshold, weight, positives, concordant = map(to_floats, curve.columns)  # Each is (n_points,).
+    threshold, weight, positives, concordant, ks = map(to_floats, curve.columns)  # Each is (n_points,).
     selected = weight.cumsum()
     true_positives = positives.cumsum()
     false_positives = (weight - positives).cumsum()
@@ -214,4 +218,4 @@ def _with_curves(metrics: Metrics, curve: pa.Table) -> Metrics:
             "lift": rate / rate[-1],
         }
     roc = {"fpr": [0, *fpr], "tpr": [0, *tpr]}
-    return replace(metrics, auc=auc, gains=pd.DataFrame(gains), roc=pd.DataFrame(roc))
+    return replace(metrics, auc=auc, ks=float(ks.max()), gains=pd.DataFrame(gains), roc=pd.DataFrame(roc))

@@ -6,7 +6,7 @@ All operations are elementwise, on arrays that broadcast together. Where there a
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import betainc, gammaincinv, ndtri, stdtrit
 
 from sqltree.arrays import Floats, Mask
 
@@ -44,6 +44,32 @@ class Rate(NamedTuple):
         return np.asarray(corrected_difference > critical_value * standard_error)
 
 
+class EventRate(NamedTuple):
+    """A Poisson count of events for each unit of exposure."""
+
+    events: Floats
+    exposure: Floats
+
+    @property
+    def value(self) -> Floats:
+        return self.events / self.exposure
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """Garwood's exact interval."""
+        low = np.where(self.events > 0, gammaincinv(self.events, 1 - UPPER_QUANTILE), 0)
+        exposure = np.where(self.exposure > 0, self.exposure, np.nan)
+        return low / exposure, gammaincinv(self.events + 1, UPPER_QUANTILE) / exposure
+
+    def differs_from(self, other: Self) -> Mask:
+        """Whether the exact test is significant. At one rate, the events divide binomially, as the exposures do."""
+        share = self.exposure / (self.exposure + other.exposure)
+        as_many, as_few = (
+            betainc(self.events, other.events + 1, share),
+            betainc(other.events, self.events + 1, 1 - share),
+        )
+        return np.asarray(np.fmin(as_many, as_few) < SIGNIFICANCE_LEVEL / 2)
+
+
 class Mean(NamedTuple):
     """The mean of `n` values, with their sum of squared errors about it."""
 
@@ -66,4 +92,4 @@ class Mean(NamedTuple):
         return np.asarray(~is_equal & (np.abs(self.value - other.value) > critical_value * standard_error))
 
 
-Statistic = TypeVar("Statistic", Rate, Mean)
+Statistic = TypeVar("Statistic", Rate, EventRate, Mean)

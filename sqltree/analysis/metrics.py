@@ -13,10 +13,10 @@ class Metrics:
     """The metrics of one tree on one set of rows. Those that do not apply are None.
 
     Attributes:
-        n: The weight of the rows that were evaluated.
+        n: The weight of the rows that were evaluated or, for rates, their exposure.
         left_out: The number of rows with no target or no weight.
-        baseline: The accuracy, or for regression the RMSE, of always predicting the training rows' majority class or
-            their mean.
+        baseline: The accuracy, the RMSE or for rates the deviance, of always predicting the training rows' majority
+            class or their mean.
         confusion: Weights, with a row for each actual class and a column for each predicted one.
         precision: By class; 0 for a class that was never predicted.
         recall: By class; 0 for a class that never occurred.
@@ -25,6 +25,9 @@ class Metrics:
         gains: For each `threshold` of probability, from the highest: the `share_of_rows` at or above it, the
             `share_of_positives` that they hold, their `rate`, and its `lift` over that of all rows.
         roc: `fpr` and `tpr` at the same thresholds, after the origin.
+        ks: The Kolmogorov-Smirnov statistic: the greatest difference between `tpr` and `fpr`.
+        deviance: For rates, the Poisson deviance for each unit of exposure.
+        events: For rates, their number.
     """
 
     n: float
@@ -42,20 +45,28 @@ class Metrics:
     rmse: float | None = None
     mae: float | None = None
     r2: float | None = None
+    ks: float | None = None
+    deviance: float | None = None
+    events: float | None = None
 
     def __repr__(self) -> str:
         size = f"{self.n:,.2f}".removesuffix(".00")
         left_out = f" ({self.left_out:,} more left out, with no target or no weight)" if self.left_out else ""
-        heading = f"Evaluated on {size} rows{left_out}"
+        what = f"{size} rows" if self.events is None else f"{self.events:,.6g} events in an exposure of {size}"
+        heading = f"Evaluated on {what}{left_out}"
         parts = [heading, self._metrics_text(), self._confusion_text(), self._gains_text()]
         return "\n\n".join(filter(None, parts))
 
     def _metrics_text(self) -> str:
+        if self.deviance is not None:
+            explained = 1 - self.deviance / self.baseline if self.baseline else 0
+            return f"deviance   {self.deviance:.6g}  (baseline {self.baseline:.6g})\nexplained  {explained:z.2%}"
         if self.confusion is None:
             return f"rmse  {self.rmse:.6g}  (baseline {self.baseline:.6g})\nmae   {self.mae:.6g}\nr2    {self.r2:.4f}"
         lines = [f"accuracy  {self.accuracy:.4f}  (baseline {self.baseline:.4f})", f"log loss  {self.log_loss:.4f}"]
         if self.positive is not None:
             lines.append(f"auc       {self.auc:.4f}  (for {show(self.positive)})")
+            lines.append(f"ks        {self.ks:.4f}")
         return "\n".join(lines)
 
     def _confusion_text(self) -> str:

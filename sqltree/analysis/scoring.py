@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from sqltree.errors import SQLTreeError
 from sqltree.model.columns import COMPATIBLE_KINDS, Kind
 from sqltree.model.fitted import Model
 from sqltree.sources.expectations import expected_by_model
+from sqltree.sources.row_values import as_rate, check_events_have_exposure, row_filter, row_value
 from sqltree.sources.source import Source, attach
 from sqltree.syntax import alias, column, select, sql, verbatim
 
@@ -31,10 +32,11 @@ PANDAS_CONVERSIONS: dict[Kind, Callable[[Any], object]] = {Kind.DECIMAL: float, 
 
 @dataclass(frozen=True)
 class ScoringSource:
-    """The rows to score, with the engine that holds them."""
+    """The rows to score, with the engine that holds them. `not_sql` is as in `Model`."""
 
     engine: Engine
     source: Source
+    not_sql: frozenset[str] = frozenset()
 
     def select(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
         """`SELECT <expression> AS <key>, ... FROM <table> AS source`. For scores, use `Compiler.select`."""
@@ -45,27 +47,45 @@ class ScoringSource:
         """`source."name"`. Raises if there is no such column."""
         return column(self.source.column(name).name, SOURCE_ALIAS)
 
-    def numeric_column(self, name: str, option: str) -> exp.Expr:
-        """The column that the user gave for an option, cast to a double. Raises if it does not hold numbers."""
-        field = self.source.column(name)
-        if not field.kind.is_number:
-            self.source.check_type(name)
-            raise SQLTreeError(f'The {option} column "{name}" must hold numbers, not {field.type}.')
-        return self.engine.dialect.value(self.column(name), Kind.FLOAT)
+    def number(self, text: str, option: str) -> exp.Expr:
+        """The column or SQL that the user gave for an option, cast to a double. Raises if it is not a number."""
+        return row_value(option, text, self.source, self.engine.dialect.name, self.not_sql).number(
+            self.engine, self.source
+        )
 
-    def weight(self, name: str | None) -> exp.Expr:
-        """Each row's frequency weight: that column, or 1. Runs a query to check that none is negative or infinite."""
-        if name is None:
+    def weight(self, text: str | None, option: str = "weight") -> exp.Expr:
+        """Each row's weight or exposure, or 1. Runs a query to check that none is negative or infinite."""
+        if text is None:
             return self.engine.dialect.literal(1.0)
+        weight = self.number(text, option)
         is_invalid = sql("w < 0 OR w = :infinity", infinity=self.engine.dialect.literal(math.inf))
-        weights = self.select({"w": self.numeric_column(name, "weight")})
+        weights = self.select({"w": weight.copy()})
         query = select("SELECT w FROM :rows AS weights WHERE :is_invalid LIMIT 1", rows=weights, is_invalid=is_invalid)
         invalid = self.engine.fetch(query)
         if invalid.num_rows:
-            raise SQLTreeError(
-                f'The weight column "{name}" holds {invalid[0][0]}. No weight may be negative or infinite.'
-            )
-        return self.numeric_column(name, "weight")
+            raise SQLTreeError(f'The {option} "{text}" holds {invalid[0][0]}. No {option} may be negative or infinite.')
+        return weight
+
+    def with_exposure(
+        self, model: Model, target: exp.Expr | None, weight: str | None
+    ) -> tuple[exp.Expr | None, exp.Expr]:
+        """Return the target and the weight. If the model has an exposure, they become the rate and that exposure."""
+        if model.exposure is None:
+            return target, self.weight(weight)
+        exposure = self.weight(model.exposure, "exposure")
+        if target:
+            check_events_have_exposure(self.engine, self.source.table, target, exposure, [])
+        return target and as_rate(target, exposure), sql(":w * :exposure", w=self.weight(weight), exposure=exposure)
+
+    def target_and_weight(self, model: Model, weight: str | None) -> dict[str, exp.Expr]:
+        """The expressions for the columns `y` and `w`. A row with no target has no weight."""
+        y, w = self.with_exposure(model, self.target(model), weight)
+        if y is None:
+            raise self.no_rows_error()
+        return {"y": y, "w": sql("CASE WHEN :y IS NOT NULL THEN :w END", y=y.copy(), w=w)}
+
+    def no_rows_error(self) -> SQLTreeError:
+        return SQLTreeError(f"There is nothing to evaluate: no row of {self.source.name} has a target and a weight.")
 
     def target(self, model: Model) -> exp.Expr | None:
         """The true value of the target; None if its column has an incompatible type and only NULLs."""
@@ -125,7 +145,14 @@ class ScoringSource:
 
 @contextmanager
 def open_scoring(
-    model: Model, data: object, con: object, *, labelled: bool = False, scratch: bool = False, writes: bool = False
+    model: Model,
+    data: object,
+    con: object,
+    *,
+    labelled: bool = False,
+    scratch: bool = False,
+    writes: bool = False,
+    where: str | None = None,
 ) -> Iterator[tuple[ScoringSource, Compiler]]:
     """Open the data, check the columns that the tree splits on, and yield the rows with a compiler for them.
 
@@ -133,9 +160,15 @@ def open_scoring(
         labelled: The target will be read too.
         scratch: Temporary tables may be created.
         writes: A table of the user's will be written.
+        where: A condition on the rows.
     """
     with open_engine(data, con, scratch, writes=writes) as engine:
-        rows = ScoringSource(engine, attach(engine, data, expected_by_model(model, labelled)))
+        source = attach(engine, data, expected_by_model(model, labelled))
+        if where is not None:
+            condition = row_filter(where, source, engine.dialect.name, model.not_sql)
+            filtered = select("SELECT * FROM :rows AS source WHERE :condition", rows=source.table, condition=condition)
+            source = replace(source, name=f"{source.name} where {where}", table=filtered.subquery())
+        rows = ScoringSource(engine, source, model.not_sql)
         used = dict.fromkeys(node.feature for node in model.nodes if node.feature is not None)
         source_kinds = {name: rows.resolve_kind(name, model.features[name].kind) for name in used}
         query = ScoringQuery(engine.dialect, engine.dialect.render(rows.source.table.copy()))

@@ -18,11 +18,13 @@ from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Role
 from sqltree.model.fitted import Model
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.sources.roles import columns_in
+from sqltree.sources.row_values import columns_in
 from sqltree.syntax import select, sql, verbatim
 
 MAX_SEGMENTS = 2_000_000
 """The most rows to fetch or return, so that a `by` with very many values cannot exhaust memory."""
+LEAST_SHARE = 0.0001
+"""In the stability index, a smaller share counts as this, so that an empty leaf has a finite term."""
 
 # A period is one value of `by`. For classification, `label` is the target and y is 1. For regression, `label` is NULL
 # and y is the target minus the training mean, so that its variance is not lost to rounding. y is NULL in a row with
@@ -41,7 +43,8 @@ def segments(
     with open_scoring(model, data, con, labelled=True) as (rows, compiler):
         period, period_kind = _period_expression(rows, by)
         target = rows.target(model) if _has_target(model, rows) else None
-        columns = {"period": period, "w": rows.weight(weight), **_target_columns(compiler, target)}
+        target, w = rows.with_exposure(model, target, weight)
+        columns = {"period": period, "w": w, **_target_columns(compiler, target)}
 
         def fetch() -> pa.Table:
             scored = compiler.select({**columns, "decision_path": compiler.decision_path()})
@@ -144,7 +147,11 @@ def _compare_with_training(model: Model, whole: Floats, fractional: Floats, labe
     }
     with np.errstate(invalid="ignore", divide="ignore"):  # An empty leaf gives NaN.
         columns |= _comparison_columns("share", _shares(model.counted_by_rules, whole), _shares(model, fractional))
-        if labelled and model.target.classes:
+        columns["psi"] = _stability_terms(columns["train_share"], columns["share"])
+        if labelled and model.predicts_rates:
+            rates = _event_rates(model.counted_by_rules, whole), _event_rates(model, fractional)
+            columns |= _comparison_columns("rate", *rates)
+        elif labelled and model.target.classes:
             columns |= _comparison_columns("rate", _rates(model.counted_by_rules, whole), _rates(model, fractional))
         elif labelled:
             columns |= _comparison_columns("mean", _means(model.counted_by_rules, whole), _means(model, fractional))
@@ -159,8 +166,23 @@ def _shares(model: Model, sums: Floats) -> tuple[intervals.Rate, intervals.Rate]
     """
     weights, labelled = sums[..., 0], sums[..., 1]
     weights = np.where(model.target.has_nulls & labelled.any(axis=1, keepdims=True), labelled, weights)
-    training = intervals.Rate(_leaf_arrays(model).weight, np.array(model.root.n))
-    return training, intervals.Rate(weights, weights.sum(axis=1, keepdims=True))
+    unit = model.settings.weight_unit if model.exposure else 1  # The tests count rows, not days or years.
+    training = intervals.Rate(_leaf_arrays(model).weight / unit, np.array(model.root.n / unit))
+    return training, intervals.Rate(weights / unit, weights.sum(axis=1, keepdims=True) / unit)
+
+
+def _stability_terms(training: Floats, now: Floats) -> Floats:
+    """Each leaf's term of the population stability index, which is their sum."""
+    return np.asarray((now - training) * np.log(np.maximum(now, LEAST_SHARE) / np.maximum(training, LEAST_SHARE)))
+
+
+def _event_rates(model: Model, sums: Floats) -> tuple[intervals.EventRate, intervals.EventRate]:
+    """Each leaf's events and exposure, in training and now."""
+    leaves, exposure = _leaf_arrays(model), sums[..., 1]
+    events = np.maximum(sums[..., 2] + model.root.estimate[0] * exposure, 0).round(9)
+    return intervals.EventRate(leaves.statistics[:, 0] * leaves.weight, leaves.weight), intervals.EventRate(
+        events, exposure
+    )
 
 
 def _rates(model: Model, sums: Floats) -> tuple[intervals.Rate, intervals.Rate]:

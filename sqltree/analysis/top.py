@@ -63,7 +63,7 @@ def top(
         columns = {"source_row": row_id} if row_id else rows.kept_columns(names)
         columns["score"] = compiler.estimate(class_index)
         if value is not None:
-            columns["amount"] = rows.numeric_column(value, "value")
+            columns["amount"] = rows.number(value, "value")
 
         expected_value = sql("score" if value is None else "score * amount")
         valued = select(VALUED, scored=compiler.select(columns), expected_value=expected_value)

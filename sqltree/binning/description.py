@@ -15,9 +15,11 @@ from sqltree.engines.files import Expected
 from sqltree.model.columns import Column, Role, listed
 from sqltree.options import WeightType
 from sqltree.sources.inspection import inspect_source, reads_in_place
-from sqltree.sources.roles import ColumnRequest, Roles, assign_roles, columns_in
+from sqltree.sources.roles import ColumnRequest, Roles, assign_roles
+from sqltree.sources.row_values import row_filter
 from sqltree.sources.source import attach
 from sqltree.sources.training_rows import TrainingRows
+from sqltree.syntax import verbatim
 
 
 @dataclass(frozen=True)
@@ -53,38 +55,40 @@ def describe_data(
     binning: BinningRule,
     seed: int,
     validation_data: object = None,
-    where: str | None = None,
 ) -> Iterator[DataDescription]:
     """Describe the data. Until the block ends, all queries see the user's tables in one state."""
-    declared = [*listed(request.categorical), *(request.ordered or ())]
-    source = attach(engine, data, dict.fromkeys(declared, Expected(is_categorical=True)))
+    declared = dict.fromkeys([*listed(request.categorical), *(request.ordered or ())], Expected(is_categorical=True))
+    source = attach(engine, data, {**declared, **request.expected})
+    for name in (name for name, expected in request.expected.items() if expected.kind):
+        source.column(name)
     roles = assign_roles(source, request, engine.dialect.name)
     unused = (Role.EXCLUDED, Role.UNSUPPORTED, Role.ID)
     used = {c.name: Expected(c.kind, c.notation) for c in roles.columns if c.role not in unused}
     for name in (name for name in used if name not in roles.declared_categorical):
         source.check_type(name)
-    if where is not None:
-        columns_in(where, source, engine.dialect.name, "where")
-    validation_source = (
-        None if validation_data is None else attach(engine, validation_data, used, "validation, if it is data,")
-    )
+    conditions = [verbatim(request.rule)] if request.rule else []
+    if request.where is not None:
+        conditions.append(row_filter(request.where, source, engine.dialect.name, request.not_sql))
+    validation_source = None
+    if validation_data is not None:
+        validation_source = attach(engine, validation_data, used, "validation, if it is data,")
 
     with ExitStack() as stack:
         stack.enter_context(engine.snapshot())
         if not engine.scratch or reads_in_place(source, validation_source):  # The sources are read more than once.
             for each in filter(None, [source, validation_source]):
                 stack.enter_context(engine.detect_changes(each.table))
-        rows = inspect_source(engine, source, roles, request.target, validation_source, where)
+        rows = inspect_source(engine, source, roles, tuple(conditions), validation_source)
         engine.prepare_to_group(rows.n_rows)
         weight_type = _weight_type(rows, request)
-        if weight_type == "importance":
-            rows = rows.with_mean_weight_of_one()
-        classes = find_classes(rows, task or ("classification" if roles.target in source.categorical else None))
+        if weight_type == "importance" or request.exposure is not None:
+            rows = rows.with_weight_unit(request.weight_unit or rows.total_weight / rows.n_rows)
+        classes = find_classes(rows, task or ("classification" if roles.target.text in source.categorical else None))
         n_classes = len(classes.values) if classes else 0
         mappers, ids = fit_bin_mappers(rows, roles, binning, n_classes, seed)
 
         counted = {c.name: c for c in [*rows.columns.values(), *ids.values(), *(mapper.column for mapper in mappers)]}
-        if target := next((c for c in roles.columns if c.name == roles.target), None):
+        if target := next((c for c in roles.columns if c.name == roles.target.text), None):
             null_share = rows.n_unlabelled / (rows.n_rows + rows.n_unlabelled)
             counted[target.name] = replace(target, distinct=n_classes or None, null_share=null_share)
         columns = tuple(counted.get(column.name, column) for column in roles.columns)
@@ -93,8 +97,10 @@ def describe_data(
 
 
 def _weight_type(rows: TrainingRows, request: ColumnRequest) -> WeightType | None:
-    if not rows.is_weighted:
+    if request.weight is None:
         return None
+    if request.exposure is not None:
+        return request.weight_type or "importance"
     return request.weight_type or ("count" if weights_are_counts(rows) else "importance")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from sqltree.binning.cuts import allowed_edges
 from sqltree.binning.ids import are_whole_numbers, is_id, is_named_like_an_id
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.quantiles import equal_weight_bins, quantile_bins, wide_gaps
@@ -40,12 +41,14 @@ class BinningRule:
         equal_weight_bins: CHAID's number of bins, which it uses at any size unless `max_bins` is a number.
         thresholds_at_values: As in `BinMapper`.
         is_validated: Whether the tree's size is chosen by validation.
+        table_size: The size of the whole table, where the rows are those of one node. They then get no more bins.
     """
 
     max_bins: int | str = "auto"
     equal_weight_bins: int | None = None
     thresholds_at_values: bool = False
     is_validated: bool = False
+    table_size: float = 0.0
 
     def is_large(self, size: float) -> bool:
         return self.max_bins != "exact" and size > LARGE_TABLE_ROWS
@@ -60,7 +63,7 @@ class BinningRule:
             return DEFAULT_BINS
         limit = 100 * LARGE_TABLE_ROWS // max(n_classes, 1)  # The search holds a count for each bin and class.
         if self.is_validated:
-            limit = min(limit, int(DEFAULT_BINS * taper(size)))
+            limit = min(limit, int(DEFAULT_BINS * taper(max(size, self.table_size))))
         return limit
 
 
@@ -82,15 +85,18 @@ def fit_bin_mappers(
             del numeric[x]
     counts |= sample_values(rows, numeric, seed) if rule.is_large(rows.size) else count_values(rows, numeric)
 
-    mappers, ids = [], {}
+    mappers, ids, limit = [], {}, rule.bin_limit(rows.size, n_classes)
     for x, column in features.items():
         found = counts[x]
         if found.is_complete:
             column = replace(column, distinct=len(found.values))
         elif x not in numeric or (column.kind is Kind.INTEGER and _may_be_unique(rows, x, found)):
             column = replace(column, distinct=count_distinct(rows, x))
-        if x in numeric:
-            mappers.append(_numeric_mapper(rows, x, column, found, rule, rule.bin_limit(rows.size, n_classes)))
+        if column.name in roles.cuts:
+            edges = allowed_edges(column, found, roles.cuts[column.name], limit)
+            mappers.append(BinMapper(x, column, edges, has_ranges=True))
+        elif x in numeric:
+            mappers.append(_numeric_mapper(rows, x, column, found, rule, limit))
         elif x in may_be_ids and column.role is Role.CATEGORICAL and is_id(column, rows.size):
             ids[x] = replace(column, role=Role.ID)
         else:
@@ -137,7 +143,9 @@ def _numeric_mapper(
     """Give each value its own bin if the limit allows, and otherwise make ranges."""
     values, weights, is_complete = counts
     if limit is None or len(values) < 2 or (is_complete and len(values) <= limit and not rule.equal_weight_bins):
-        return BinMapper(x, column, values, False, rule.thresholds_at_values, shortens_thresholds=rule.is_validated)
+        return BinMapper(
+            x, column, values, thresholds_at_values=rule.thresholds_at_values, shortens_thresholds=rule.is_validated
+        )
     if rule.equal_weight_bins:
         ends = equal_weight_bins(weights, limit)
         gaps = ends[:0]

@@ -50,6 +50,13 @@ class BinSplits(ArrayTable):
         return np.asarray(self.codes.index.count(self.branches.values > 0) == 0)
 
     @property
+    def n_known_branches(self) -> Ints:
+        """(n_splits,) the number of branches that take values other than NULL."""
+        n_known = np.zeros(len(self), np.int64)  # A split that has lost its branches lists no code.
+        np.maximum.at(n_known, self.codes.index.group, self.branches.values + 1)
+        return n_known
+
+    @property
     def branch_index(self) -> RaggedIndex:
         """Which branches, numbered through all the splits, belong to which split."""
         return RaggedIndex(self.n_branches)

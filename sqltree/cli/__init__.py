@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from sqltree.cli.editing import grow, refit, split
 from sqltree.cli.learning import fit, rank
 from sqltree.cli.options import verbose
 from sqltree.cli.scoring import evaluate, predict, sql
@@ -24,7 +25,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, show, sql, predict, evaluate, rank],
+    commands=[fit, show, sql, predict, evaluate, split, grow, refit, rank],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="sqltree")
@@ -32,6 +33,6 @@ class _Commands(click.Group):
 def main() -> None:
     """Learn decision trees inside a SQL database, and compile them to SQL.
 
-    DATA is a CSV or Parquet path or glob, a SELECT, or the name of a table in --db.
+    DATA is a CSV, Parquet or Excel path or glob, a SELECT, or the name of a table in --db.
     MODEL is a file that `sqltree fit --save` wrote.
     """

@@ -1,6 +1,6 @@
 """The commands that learn from labelled rows: `fit` and `rank`. Their options come from `sqltree.options`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field
 from typing import Any
 
@@ -28,8 +28,23 @@ def _parse_costs(texts: Sequence[str]) -> dict[tuple[str, str], float]:
     return {(actual, predicted): float(cost) for (actual, predicted), cost in entries}
 
 
+def _parse_monotone(texts: Sequence[str]) -> dict[str, int]:
+    return {name: int(sign) for name, sign in (item.rsplit("=", 1) for text in texts for item in split(text))}
+
+
+def _parse_cuts(texts: Sequence[str]) -> dict[str, object]:
+    """`amount=100` is a step. `age=25,40` is a list, and so are `age=25,` and a date."""
+    cuts: dict[str, object] = {}
+    for name, text in (text.rsplit("=", 1) for text in texts):
+        step = number_or_text(text)
+        cuts[name] = list(filter(None, split(text))) if isinstance(step, str) else step
+    return cuts
+
+
 MAPPINGS: dict[str, tuple[str, Callable[[Sequence[str]], object]]] = {
     "ordered": ("COLUMN=A,B", _parse_orders),
+    "monotone": ("COLUMN=1|-1", _parse_monotone),
+    "cuts": ("COLUMN=STEP|A,B", _parse_cuts),
     "class_weight": ("balanced|CLASS=W", _parse_class_weights),
     "costs": ("ACTUAL,PREDICTED=COST", _parse_costs),
 }
@@ -63,9 +78,9 @@ def _click_option(declared: "Field[Any]") -> Decorator:
     return click.option(f"--{flag}", type=parser, metavar=metavar, required=name == "target", help=help)
 
 
-def _options_of(arguments_class: type) -> Decorator:
+def click_options(declarations: "Iterable[Field[Any]]") -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for declared in reversed(list(declared_options(arguments_class))):
+        for declared in reversed(list(declarations)):
             command = _click_option(declared)(command)
         return command
 
@@ -73,7 +88,7 @@ def _options_of(arguments_class: type) -> Decorator:
 
 
 @click.command()
-@_options_of(FitArguments)
+@click_options(declared_options(FitArguments))
 @click.option("--save", metavar="MODEL", type=click.Path(dir_okay=False), help="Write the tree to this JSON file.")
 @click.option("--keep-pruned", is_flag=True, help="Also save the pruned branches, which may hold single rows.")
 @verbose
@@ -88,7 +103,7 @@ def fit(save: str | None, keep_pruned: bool, **options: Any) -> None:
 
 
 @click.command()
-@_options_of(RankArguments)
+@click_options(declared_options(RankArguments))
 @click.option("-o", "--output", metavar="FILE", help="Write a CSV or Parquet file instead.")
 @verbose
 def rank(output: str | None, **options: Any) -> None:

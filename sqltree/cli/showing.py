@@ -25,8 +25,11 @@ SUFFIX_FORMATS = {".csv": "rules", ".tsv": "rules", ".parquet": "rules", ".txt":
 @click.option("-o", "--output", metavar="FILE", help="Write to this file.")
 @click.option("--full", is_flag=True, help="Show every node of a large tree.")
 @click.option("--n-leaves", type=int, metavar="N", help="Show the tree pruned to at most this many leaves.")
+@click.option("--title", help="The title of a picture.")
 @verbose
-def show(model: str, format: str | None, output: str | None, full: bool, n_leaves: int | None) -> None:
+def show(
+    model: str, format: str | None, output: str | None, full: bool, n_leaves: int | None, title: str | None
+) -> None:
     """Show a saved tree as text, rules, a web page or a picture."""
     from sqltree.cli.output import write_frame
     from sqltree.model.saving import atomically
@@ -40,10 +43,10 @@ def show(model: str, format: str | None, output: str | None, full: bool, n_leave
     elif output is None:
         if format == "png" and sys.stdout.isatty():
             raise click.UsageError("A terminal cannot show a PNG. Name a file with --output.")
-        click.echo(_render(tree, format, full), nl=False)
+        click.echo(_render(tree, format, full, title), nl=False)
     else:
         with atomically(output) as temporary:
-            temporary.write_bytes(_render(tree, format, full))
+            temporary.write_bytes(_render(tree, format, full, title))
 
 
 def _infer_format(output: str | None) -> str:
@@ -63,11 +66,11 @@ def _table(tree: "sqltree.Tree", format: str, for_file: bool) -> "pd.DataFrame":
     return tree.to_frame().drop(columns="runners_up") if format == "nodes" else tree.importances()
 
 
-def _render(tree: "sqltree.Tree", format: str, full: bool) -> bytes:
+def _render(tree: "sqltree.Tree", format: str, full: bool, title: str | None) -> bytes:
     """The file's contents for any format that is not a table."""
     if format in ("svg", "png"):
         image = BytesIO()
-        tree.plot(full=full).savefig(image, format=format)
+        tree.plot(full, title=title).savefig(image, format=format)
         return image.getvalue()
     if format == "text":
         text = tree.to_text(full)

@@ -80,7 +80,7 @@ class TreeIndex:
             assert node.split
             return BinaryBranch(
                 condition=branch_condition(node.split, half[0].branch, half[-1].branch + 1),
-                share=sum(child.n for child in half) / (total or 1),
+                share=sum(child.n for child in half) / total if total else len(half) / len(children),
                 leaves=self._leaf_range(half),
                 next_split=self._binary_split(node, half, below) if len(half) > 1 else below.get(half[0].id),
             )

@@ -131,13 +131,16 @@ class HistogramQuery:
         slot = sql("CAST(node AS INT) * :n_classes + y", n_classes=n_classes) if n_classes else sql("node")
         columns: list[exp.Expr] = [alias(rows.engine.grouping_key(slot, self._n_slots), "slot")]
         columns += [exp.column("w")] * rows.is_weighted
-        columns += [alias(term, f"term{i}") for i, term in enumerate(weighted_terms(rows, self.aggregates), 1)]
+        terms = weighted_terms(rows.engine, self.aggregates, rows.is_weighted)
+        columns += [alias(term, f"term{i}") for i, term in enumerate(terms, 1)]
         template = "SELECT :columns FROM :rows WHERE node < :n_nodes"
         query = select(template, columns=[*columns, *code_columns], rows=rows.relation.table, n_nodes=self.n_nodes)
         return rows.relation.then("counted", query)
 
     def _sums(self) -> list[exp.Expr]:
-        return sum_columns(self.rows, [exp.column(f"term{i + 1}") for i in range(len(self.aggregates.terms))])
+        return sum_columns(
+            [exp.column(f"term{i + 1}") for i in range(len(self.aggregates.terms))], self.rows.is_weighted
+        )
 
 
 def _feature_bins(

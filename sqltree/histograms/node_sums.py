@@ -5,29 +5,36 @@ from sqlglot import exp
 
 from sqltree.arrays import Floats
 from sqltree.binning.encoding import EncodedRows
+from sqltree.engines.base import Engine
 from sqltree.histograms.aggregates import Aggregates
 from sqltree.sources.training_rows import sum_of_weights
 from sqltree.syntax import alias, select, sql
 
 
-def weighted_terms(rows: EncodedRows, aggregates: Aggregates) -> list[exp.Expr]:
+def weighted_terms(engine: Engine, aggregates: Aggregates, is_weighted: bool) -> list[exp.Expr]:
     """Return what one row adds to each sum but the weight, such as `w * (y - 40)`."""
-    literal, y = rows.engine.dialect.literal, sql("y")
+    literal, y = engine.dialect.literal, sql("y")
     if aggregates.offset:
         y = sql(":y - :offset", y=y, offset=literal(aggregates.offset))
     if aggregates.unit != 1:
         y = sql(":y / :unit", y=y, unit=literal(aggregates.unit))
     terms = []
     for template in aggregates.terms:
-        term = y.copy() if template == ":y" else sql(template, y=rows.engine.flush_to_zero(y.copy()))
-        terms.append(sql("w * :term", term=term) if rows.is_weighted else term)
+        term = y.copy() if template == ":y" else sql(template, y=engine.flush_to_zero(y.copy()))
+        terms.append(sql("w * :term", term=term) if is_weighted else term)
     return terms
 
 
-def sum_columns(rows: EncodedRows, terms: list[exp.Expr]) -> list[exp.Expr]:
+def sum_columns(terms: list[exp.Expr], is_weighted: bool) -> list[exp.Expr]:
     """Return the columns `SUM(w) AS weight, SUM(<term>) AS sum1, ...`."""
     sums = [alias(exp.Sum(this=term), f"sum{i}") for i, term in enumerate(terms, 1)]
-    return [alias(sum_of_weights(rows.is_weighted), "weight"), *sums]
+    return [alias(sum_of_weights(is_weighted), "weight"), *sums]
+
+
+def aggregate_columns(engine: Engine, aggregates: Aggregates, is_weighted: bool) -> list[exp.Expr]:
+    """Return the `sum_columns` of the aggregates, followed by any range."""
+    columns = sum_columns(weighted_terms(engine, aggregates, is_weighted), is_weighted)
+    return columns + [sql("MIN(y) AS low"), sql("MAX(y) AS high")] * aggregates.with_range
 
 
 def sum_by_node(rows: EncodedRows, n_nodes: int, aggregates: Aggregates) -> Floats:
@@ -36,9 +43,7 @@ def sum_by_node(rows: EncodedRows, n_nodes: int, aggregates: Aggregates) -> Floa
     SELECT node, y, SUM(w) AS weight FROM rows GROUP BY 1, 2
     SELECT node, SUM(w) AS weight, SUM(w * y) AS sum1, MIN(y) AS low, MAX(y) AS high FROM rows GROUP BY 1
     """
-    columns = sum_columns(rows, weighted_terms(rows, aggregates))
-    if aggregates.with_range:
-        columns += [sql("MIN(y) AS low"), sql("MAX(y) AS high")]
+    columns = aggregate_columns(rows.engine, aggregates, rows.is_weighted)
     if aggregates.n_classes:
         template = "SELECT :node AS node, y, :columns FROM :rows GROUP BY 1, 2"
     else:

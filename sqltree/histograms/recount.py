@@ -51,6 +51,11 @@ def count_at_nodes(
         if is_here.any():
             table.advance(_with_new_shares(routing.select(is_here), needs_new_shares[is_here], table, len(tree)))
     table.close()
+    return sums_over_subtrees(tree, sums, aggregates)
+
+
+def sums_over_subtrees(tree: TreeArrays, sums: Floats, aggregates: Aggregates) -> Floats:
+    """Fill in the (n_nodes, n_sums) sums of the inner nodes, from those of the leaves."""
     totals = tree.over_subtree(np.add, sums[:, : aggregates.n_additive])
     if not aggregates.with_range:
         return totals

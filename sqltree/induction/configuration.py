@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from sqltree.arrays import TIE, Floats
 from sqltree.binning.description import DataDescription
 from sqltree.errors import SQLTreeError, check_choice
+from sqltree.induction.constraints import Constraints
 from sqltree.induction.objectives import OBJECTIVES
 from sqltree.induction.objectives.base import Objective
 from sqltree.induction.splitters import SPLITTERS
 from sqltree.induction.splitters.base import Splitter
 from sqltree.model.columns import Value
+from sqltree.model.settings import Settings
 from sqltree.model.target import Target, find_class
-from sqltree.options import ClassOptions, Range, Task, TreeOptions, check_number
+from sqltree.options import ClassOptions, Range, RateOptions, Task, TreeOptions, check_number
 
 Options = TypeVar("Options", bound=TreeOptions)
 
@@ -24,6 +26,10 @@ def with_algorithm_defaults(options: Options) -> Options:
     """Check the names of the algorithm and the criterion, and fill in the options that were left to the algorithm."""
     check_choice("algorithm", options.algorithm, SPLITTERS)
     check_choice("criterion", options.criterion, [*OBJECTIVES, None])
+    if isinstance(options, RateOptions) and options.exposure is not None:
+        if options.criterion not in (None, "poisson"):
+            raise SQLTreeError(f'exposure goes with criterion="poisson", not "{options.criterion}".')
+        options = replace(options, criterion="poisson")
     defaults = SPLITTERS[options.algorithm].defaults
     options = replace(options, **{name: value for name, value in defaults.items() if getattr(options, name) is None})
     can_mix = options.missing == "fractional"
@@ -32,8 +38,24 @@ def with_algorithm_defaults(options: Options) -> Options:
     return replace(options, mix=can_mix) if options.mix is None else options
 
 
-def make_splitter(options: TreeOptions, description: DataDescription, target: Target) -> Splitter:
-    """Create the splitter and its objective. Its `options` name the criterion, even if the user did not."""
+def task_of(task: Task | None, criterion: str | None) -> Task | None:
+    """Counts of events may be only 0 and 1, which would otherwise be taken for classes."""
+    return task or ("regression" if criterion == "poisson" else None)
+
+
+def make_splitter(
+    options: TreeOptions,
+    description: DataDescription,
+    target: Target,
+    settings: Settings | None = None,
+    total_weight: float = 0.0,
+) -> Splitter:
+    """Create the splitter and its objective. Its `options` name the criterion, and give the limits as weights.
+
+    Args:
+        settings: The user's own options, with the constraints among them.
+        total_weight: What shares refer to, in the user's unit.
+    """
     splitter_class, class_totals = SPLITTERS[options.algorithm], _class_totals(description)
     task: Task = "classification" if target.classes else "regression"
     hint = "" if target.classes else ' If the numbers are classes, say task="classification".'
@@ -47,14 +69,36 @@ def make_splitter(options: TreeOptions, description: DataDescription, target: Ta
     if not target.classes and (options.prune == "pessimistic" or options.smoothing == "laplace"):
         option = 'prune="pessimistic"' if options.prune == "pessimistic" else 'smoothing="laplace"'
         raise SQLTreeError(f"{option} works on counts of classes, but this is regression.{hint}")
-    objective = objective_class(target, class_totals, description.rows.target_range or (0.0, 0.0))
-    return splitter_class(replace(options, criterion=criterion), objective, description.mappers)
+    objective, settings = objective_class.for_rows(target, class_totals, description.rows), settings or Settings()
+    limits: dict[str, Any] = {
+        name: settings.limit(name, total_weight) / settings.weight_unit
+        for name in ("min_leaf", "min_split")
+        if 0 < settings.options.get(name, 0) < 1
+    }
+    constraints = _constraints(settings, objective, description)
+    return splitter_class(replace(options, criterion=criterion, **limits), objective, description.mappers, constraints)
+
+
+def _constraints(settings: Settings, objective: Objective, description: DataDescription) -> Constraints:
+    given, monotone = settings.options, description.roles.monotone
+    directions = np.array([monotone.get(mapper.column.name, 0) for mapper in description.mappers], np.int64)
+    if directions.any() and len(objective.target.classes) > 2:
+        raise SQLTreeError(f"monotone needs two classes or a number, not {len(objective.target.classes)} classes.")
+    min_events = settings.limit("min_events", 0) / settings.weight_unit / objective.bin_aggregates.unit
+    if min_events:
+        objective.events(objective.node_aggregates.empty(1).T)  # This raises if the objective has none.
+    return Constraints(
+        min_events=max(min_events, objective.least_events),
+        limits_every_branch=0 < given.get("min_leaf", 0) < 1,
+        has_user_limits="min_leaf" in given or "min_split" in given,
+        directions=directions if directions.any() and len(objective.target.classes) != 1 else directions[:0],
+    )
 
 
 def make_target(description: DataDescription, options: ClassOptions) -> Target:
     """Describe the target, with the user's positive class, class weights and costs."""
     rows = description.rows
-    is_expression = description.roles.target is None
+    is_expression = description.roles.target.is_expression
     target = Target(rows.target_name, rows.target_kind, is_expression, has_nulls=rows.n_unlabelled > 0)
     if description.classes is None:
         for option in ("positive", "class_weight", "costs"):

@@ -28,12 +28,15 @@ def with_default_branches(grown: GrownTrees, rows: EncodedRows, splitter: Splitt
     if any(rows.mappers[feature].column.null_share for feature in np.unique(grown.splits.feature)):
         grown = _recount(grown, rows, splitter)
     is_removed = _is_too_light(grown.trees, splitter, forced_depth)
-    if not is_removed.any():
+    if is_removed.any():
+        moves_rows = grown.trees.weight[is_removed].any()
+        grown = default_to_heaviest(_without_branches(grown, is_removed))
+        if moves_rows:  # They join a sibling, so this recount can leave no other branch too light.
+            grown = _recount(grown, rows, splitter)
+    if not splitter.search.constraints.has_user_limits:
         return grown
-    moves_rows = grown.trees.weight[is_removed].any()
-    grown = default_to_heaviest(_without_branches(grown, is_removed))
-    # The rows of a removed branch join its sibling, so this recount can leave no other branch too light.
-    return _recount(grown, rows, splitter) if moves_rows else grown
+    is_too_light_to_split = grown.trees.weight < splitter.search.least_weight(splitter.options.min_split or 0.0)
+    return replace(grown, trees=grown.trees.cut_at(is_too_light_to_split, "min_split")[0])
 
 
 def default_to_heaviest(grown: GrownTrees) -> GrownTrees:
@@ -52,9 +55,12 @@ def _recount(grown: GrownTrees, rows: EncodedRows, splitter: Splitter) -> GrownT
 
 
 def _is_too_light(trees: TreeArrays, splitter: Splitter, forced_depth: int) -> Mask:
-    """Mark the branches that no row reaches, and those of two-way splits that have fallen below `min_leaf`."""
-    obeys_min_leaf = (trees.children.lengths[trees.parent] == 2) & (trees.depth > forced_depth)
-    is_light = (trees.weight == 0) | (obeys_min_leaf & ~splitter.search.is_large_enough(trees.weight))
+    """Mark the branches that no row reaches, and those that have fallen below a limit that holds for them."""
+    constraints = splitter.search.constraints
+    is_limited = (trees.children.lengths[trees.parent] == 2) | constraints.limits_every_branch
+    is_limited = np.where(trees.depth > forced_depth, is_limited, constraints.has_user_limits)
+    is_light = (trees.weight == 0) | (is_limited & ~splitter.search.is_large_enough(trees.weight))
+    is_light |= ~constraints.has_enough_events(splitter.objective, trees.statistics.T)
     return np.asarray(is_light & (trees.parent >= 0))
 
 

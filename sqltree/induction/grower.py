@@ -13,6 +13,7 @@ from sqltree.induction.best_first import best_first_splits
 from sqltree.induction.level import Level, LevelSplits, Observer, split_level
 from sqltree.induction.splitters.base import Splitter
 from sqltree.induction.stopping import Frontier, GrowthLimits, can_show_signal, stop_reasons
+from sqltree.model.monotone import child_bounds, sibling_order
 from sqltree.model.tree_arrays import TreeArrays
 
 MAX_DEPTH = 2500
@@ -42,7 +43,8 @@ class Grower:
         sums = source.node_sums()
         n_trees = len(sums)
         self._trees = TreeArrays.leaves(np.full(n_trees, -1), self._objective.weight(sums.T), sums)
-        self._frontier = Frontier(np.arange(n_trees), np.zeros(n_trees, np.int64), np.full(n_trees, -np.inf))
+        bounds = np.tile(self._objective.in_units_of_sums(np.array(limits.bounds)), (n_trees, 1))
+        self._frontier = Frontier(np.arange(n_trees), np.zeros(n_trees, np.int64), np.full(n_trees, -np.inf), bounds)
         self._levels: list[LevelSplits] = []
         self._split_gains: Floats = np.empty(0)
         self._apply_stopping_rules(has_sums=True)
@@ -80,6 +82,7 @@ class Grower:
             tree_index=self._frontier.tree_index,
             forced_feature=forced[self._depth] if self._depth < len(forced) else None,
             table_size=trees.weight[0],
+            bounds=self._frontier.bounds,
         )
         chosen, trees.stop_reason[self._level] = split_level(self._source, self._splitter, level, observe)
         return chosen
@@ -99,6 +102,12 @@ class Grower:
         is_testable = can_show_signal(self._trees.weight[children.parent])
         noise_splits = np.where(branches.repeat(chosen.is_noise), inherited.noise_splits + is_testable, 0)
         self._frontier = replace(inherited, noise_splits=noise_splits)
+        if (constraints := self._splitter.search.constraints).is_monotone:
+            order = sibling_order(
+                constraints.directions[chosen.splits.feature], chosen.splits.n_known_branches, branches
+            )
+            bounds = child_bounds(self._objective.value(sums.T), inherited.bounds, order)
+            self._frontier = replace(self._frontier, bounds=bounds)
 
     def _keep_best_splits(self, chosen: LevelSplits) -> Mask:
         """Undo the splits beyond `max_leaves`, and return which of the newest ones are kept.

@@ -21,10 +21,13 @@ class LeakDetector:
     def __init__(self, objective: Objective, is_categorical: Mask) -> None:
         target = replace(objective.target, class_weight=None, costs=None)
         self._objective = default_objective(target)(target, objective.class_totals, objective.target_range)
+        self._range_factor = self._objective.bin_aggregates.unit / objective.bin_aggregates.unit
         self._is_categorical = is_categorical
         self.suspects: dict[int, float] = {}
 
     def __call__(self, histograms: Histograms, node_sums: Floats) -> None:
+        if self._range_factor != 1:  # The fit's sums are in another unit, so the target's range must be too.
+            node_sums = np.column_stack([node_sums[:, :-2], node_sums[:, -2:] * self._range_factor])
         root = self._objective.standardize(histograms.select(histograms.node == 0), node_sums)
         if len(root):
             explained = zip(root.feature.tolist(), self._explained_shares(root).tolist(), strict=True)

@@ -33,6 +33,7 @@ class Level(NamedTuple):
         tree_index: (n_nodes,) the tree that each belongs to. Runners-up are kept for tree 0.
         forced_feature: The feature that `first_splits` names for this depth, if any.
         table_size: The weight of the training rows.
+        bounds: As in `Frontier`.
     """
 
     sums: Floats
@@ -40,6 +41,7 @@ class Level(NamedTuple):
     tree_index: Ints
     forced_feature: int | None
     table_size: float
+    bounds: Floats
 
 
 class LevelSplits(NamedTuple):
@@ -109,6 +111,8 @@ def _find_candidates(
 ) -> tuple[Candidates, Candidates]:
     """Return the split of each node on the forced feature, where it has one, and all the other candidates."""
     is_open = level.stop_reason == ""
+    if splitter.search.constraints.is_monotone:
+        splitter = splitter.with_bounds(splitter.objective.standardize_values(level.bounds, level.sums))
 
     def search(histograms: Histograms) -> tuple[list[Candidates], list[Candidates]]:
         histograms = histograms.select(is_open[histograms.node])

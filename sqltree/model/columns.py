@@ -53,6 +53,7 @@ class Role(StrEnum):
     ORDERED = "ordered"  # Categories with a given order.
     TARGET = "target"
     WEIGHT = "weight"
+    EXPOSURE = "exposure"
     VALIDATE_BY = "validate_by"  # Orders the rows, so that the last ones are held out.
     GROUPS = "groups"  # Rows with the same value stay together in validation.
     EXCLUDED = "excluded"  # Left out by the user.

@@ -1,7 +1,8 @@
-"""The safety check on the target of a loaded model.
+"""The safety check on the SQL in a loaded model.
 
-A target can be a SQL expression, which `evaluate` runs on the user's connection. A saved file is untrusted, so its
-target is run only if it is a plain expression: columns, constants, operators and a few allowed functions.
+The target, the weight and some other options can be SQL expressions, which `evaluate` and the edits run on the user's
+connection. A saved file is untrusted, so each is run only if it is plain: columns, constants, operators and a few
+allowed functions.
 """
 
 import re
@@ -12,6 +13,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from sqltree.model.fitted import Model
+from sqltree.model.settings import EXPRESSIONS
 
 # Matches text that every engine tokenizes alike: it has no comment, backslash, dollar sign, bracket or prefixed string.
 SAFE_TOKENS = re.compile(r"""(?:(?<!\w)'[^'\\$\0]*'|(?<!\w)"[^"\\$\0]*"|(?!--|/\*|\*/)[\w \t\r\n(),.:<>=!|+*/%-])*+""")
@@ -47,7 +49,22 @@ ALLOWED_NODES = (
 )
 
 
-def with_safe_target(model: Model) -> Model:
+def with_safe_sql(model: Model) -> Model:
+    """Return the model with only SQL that is safe to run. Any other text is treated as the name of a column."""
+    options, columns, notes = model.settings.options, {column.name for column in model.columns}, list(model.notes)
+    texts = {option: options[option] for option in EXPRESSIONS if option in options}
+    unsafe = {option: text for option, text in texts.items() if not is_plain(text)}
+    for option, text in unsafe.items():
+        if text not in columns and text not in model.settings.not_sql:
+            notes.append(
+                f"The fit's {option} is more than a plain expression over columns, so it is not run from a saved file. "
+                f"To edit the tree, give the data a column whose name is its text."
+            )
+    settings = replace(model.settings, not_sql=model.settings.not_sql.union(unsafe.values()))
+    return _with_safe_target(replace(model, settings=settings, notes=tuple(notes)))
+
+
+def _with_safe_target(model: Model) -> Model:
     """Return the model with a target that is safe to run.
 
     A target expression that is not plain is treated as a column name instead, and a note says so.

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sqltree.arrays import Mask
+from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Column
 from sqltree.model.levels import Levels, all_levels, levels_at_nodes
 from sqltree.model.nodes import Node
+from sqltree.model.settings import Settings
 from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
@@ -58,11 +60,12 @@ class Model:
         splits: The table of splits that `tree.split` refers to.
         runners_up: For each of those splits, the best splits of other columns.
         pruned: The indexes of the nodes that act as leaves, although `tree` continues below them.
-        ids: The id of each node of `tree`, if branches have been removed from it. Otherwise an id is the index.
+        ids: The id of each node of `tree`, if it has lost or gained branches. Otherwise an id is the index.
         whole_rows: If `tree` counts fractional rows, a copy that counts each row in one leaf, as the rules select it.
         mix: Whether scoring divides a row among the branches of a split that has none for its value.
         shrinkage: The strength of hierarchical shrinkage in `tree.value`; 0 under other smoothing.
         forced_depth: The number of top levels that the pruning path keeps: those of `first_splits`, if validated.
+        is_edited: Whether `split`, `grow` or `refit` made this model, which therefore has no validation.
     """
 
     target: Target
@@ -83,6 +86,22 @@ class Model:
     forced_depth: int = 0
     validation: Validation | None = None
     notes: tuple[str, ...] = ()
+    settings: Settings = field(default_factory=Settings)
+    is_edited: bool = False
+
+    @property
+    def predicts_rates(self) -> bool:
+        return self.criterion == "poisson"
+
+    @property
+    def exposure(self) -> str | None:
+        """The column or SQL of the exposure. If there is one, a node's weight is its total."""
+        return self.settings.options.get("exposure")
+
+    @property
+    def not_sql(self) -> frozenset[str]:
+        """The texts of the target and the options that may only name columns."""
+        return self.settings.not_sql.union([] if self.target.is_expression else [self.target.name])
 
     @property
     def is_pruned(self) -> Mask:
@@ -144,6 +163,19 @@ class Model:
     @cached_property
     def by_id(self) -> dict[int, Node]:
         return {node.id: node for node in self.nodes}
+
+    def node(self, id: int) -> Node:
+        if id not in self.by_id:
+            raise SQLTreeError(f"This tree has no node with the id {id!r}. print(tree) shows the ids.")
+        return self.by_id[id]
+
+    def column(self, name: str) -> Column:
+        """Look up a column of the training data, in any letter case."""
+        found = [column for column in self.columns if column.name.lower() == str(name).lower()]
+        if not found:
+            hint = suggestion(name, (column.name for column in self.columns))
+            raise SQLTreeError(f'The training data has no column "{name}".{hint}')
+        return next((column for column in found if column.name == name), found[0])
 
     @cached_property
     def leaves(self) -> tuple[Node, ...]:

@@ -59,7 +59,7 @@ class Node:
     def shares(self) -> tuple[float, ...]:
         """Each child's share of the training weight. A tree that mixes branches does so in these shares."""
         total = sum(child.n for child in self.children)
-        return tuple(child.n / total for child in self.children)
+        return tuple(child.n / total if total else 1 / len(self.children) for child in self.children)
 
     @property
     def default_branch(self) -> int:

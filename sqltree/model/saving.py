@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from sqltree.errors import SQLTreeError
-from sqltree.model.expressions import with_safe_target
+from sqltree.model.expressions import with_safe_sql
 from sqltree.model.fitted import Model
 from sqltree.model.formats import version1, version2
 
@@ -43,7 +43,7 @@ def _lay_out(item: Any, indent: str = "") -> str:
 
 def loads(text: str | bytes, name: str = "The text") -> Model:
     """Read a model from text in which nothing is trusted. Error messages call it `name`."""
-    return with_safe_target(parse(text, name))
+    return with_safe_sql(parse(text, name))
 
 
 def parse(text: str | bytes, name: str = "The text") -> Model:

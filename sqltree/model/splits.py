@@ -10,6 +10,7 @@ SHOWN_VALUES = 8
 """A condition lists about this many categories, so that it fits on a line."""
 SHOWN_LEVELS = 4
 """A longer run of ordered levels is written by its ends."""
+MAX_RUNNER_UP_VALUES = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Split:
         gain: The criterion's value for each unit of the node's weight.
         statistic: Chi-square or F, where the criterion is a test.
         log_p: The natural logarithm of that test's p-value, after any Bonferroni adjustment.
+        by_hand: Whether `Tree.split` made it.
     """
 
     feature: str
@@ -35,6 +37,7 @@ class Split:
     statistic: float | None = None
     log_p: float | None = None
     default: int | None = None
+    by_hand: bool = False
 
     @property
     def known_branches(self) -> int:
@@ -62,12 +65,25 @@ class Split:
         return f"{words} or missing" if branch == self.missing else words
 
 
-class RunnerUp(NamedTuple):
-    """The best split of a column that was not chosen at a node. `condition` describes its first branch."""
-
+class _RunnerUpFields(NamedTuple):
     feature: str
     condition: str
     gain: float
+
+
+class RunnerUp(_RunnerUpFields):
+    """The best split of a column that was not chosen at a node. `condition` describes its first branch.
+
+    Attributes:
+        split: Its thresholds or categories. None if it has too many to list, or comes from a file of format 1.
+    """
+
+    split: Split | None = None
+
+    def given_by(self, split: Split) -> "RunnerUp":
+        if sum(map(len, split.groups)) <= MAX_RUNNER_UP_VALUES:
+            self.split = Split(split.feature, split.cuts, split.groups)
+        return self
 
 
 def between(feature: str, above: Value | None, up_to: Value | None) -> str:

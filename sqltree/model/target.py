@@ -1,5 +1,6 @@
 """What a tree predicts, and how class probabilities become a label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +38,13 @@ class Target:
         """(n_classes, n_classes) the cost of each `[actual, predicted]` pair, multiplied by the class weights."""
         costs = 1 - np.eye(len(self.classes)) if self.costs is None else np.array(self.costs)
         return costs if self.class_weight is None else costs * np.array(self.class_weight)[:, None]
+
+    def indexes_of(self, labels: Sequence[Value]) -> Ints:
+        """Return the index of each label's class. New data for an edit may have no other."""
+        indexes = {label: index for index, label in enumerate(self.classes)}
+        if unknown := [label for label in labels if label not in indexes]:
+            raise SQLTreeError(f"The target has the class {show(unknown[0])}, which the tree lacks. Fit a new tree.")
+        return np.array([indexes[label] for label in labels], np.int64)
 
     def utilities(self, probabilities: Floats) -> Floats:
         """Return the expected utility of predicting each class. Both arrays have shape (..., n_classes).

@@ -36,16 +36,14 @@ def path_frame(model: Model, loss: Loss | None) -> pd.DataFrame:
 
 
 def resize(
-    model: Model, alpha: float | None, n_leaves: int | None, nodes: Iterable[int] | None, loss: Loss | None
+    model: Model, alpha: float | None, n_leaves: int | None, nodes: int | Iterable[int] | None, loss: Loss | None
 ) -> Model:
     """Return the model of `Tree.prune`."""
     if sum(choice is not None for choice in (alpha, n_leaves, nodes)) != 1:
         raise SQLTreeError("prune needs exactly one of alpha, n_leaves and nodes.")
     if nodes is not None:
-        ids = list(nodes) if isinstance(nodes, Iterable) else [nodes]
-        if unknown := [id for id in ids if id not in model.by_id]:
-            raise SQLTreeError(f"This tree has no node with the id {unknown[0]!r}. print(tree) shows the ids.")
-        return replace(model, pruned=model.pruned | {model.by_id[id].index for id in ids if model.by_id[id].children})
+        chosen = map(model.node, nodes if isinstance(nodes, Iterable) else [nodes])
+        return replace(model, pruned=model.pruned | {node.index for node in chosen if node.children})
     path = _path_of(model, loss)
     if alpha is not None:
         check_number("alpha", alpha, Range(0))

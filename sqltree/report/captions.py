@@ -2,7 +2,7 @@
 
 from sqltree.model.fitted import Model, SizeScore
 from sqltree.pruning.resizing import summary_subtree, validation_result
-from sqltree.report.formatting import leaves, one_line, percent, rows
+from sqltree.report.formatting import leaves, one_line, percent, size
 
 
 def to_show(model: Model, full: bool) -> Model:
@@ -11,12 +11,15 @@ def to_show(model: Model, full: bool) -> Model:
 
 
 def title(model: Model) -> str:
-    return f"{'Classification' if model.target.classes else 'Regression'} tree for {one_line(model.target.name)}"
+    kind = "Classification" if model.target.classes else "Rate" if model.predicts_rates else "Regression"
+    per = f" per unit of {model.exposure}" if model.exposure else ""
+    return one_line(f"{kind} tree for {model.target.name}{per}")
 
 
 def subtitle(model: Model) -> str:
     depth = max(leaf.depth for leaf in model.leaves)
-    return f"{leaves(len(model.leaves))}, depth {depth}, {rows(model.root.n)}, {model.algorithm} with {model.criterion}"
+    method = f"{model.algorithm} with {model.criterion}"
+    return f"{leaves(len(model.leaves))}, depth {depth}, {size(model, model.root)}, {method}"
 
 
 def remarks(model: Model, shown: Model, call: str) -> list[str]:
@@ -28,11 +31,15 @@ def remarks(model: Model, shown: Model, call: str) -> list[str]:
     if validation := model.validation:
         scores = [_score(model, result, validation.loss_name) for result in map(validation_result, versions) if result]
         sentences.append(f"Validation ({validation.method}): {'; '.join(scores) or 'no score for this very tree'}.")
+    if model.is_edited:
+        sentences.append("This tree was edited, so it has no validation score. Evaluate it on other rows.")
     return sentences
 
 
 def _score(model: Model, result: SizeScore, loss_name: str) -> str:
     """One validation result in words. Accuracy says little without its baseline, least of all for a rare class."""
+    if model.predicts_rates:
+        return f"{result.score:z.2%} of the deviance explained with {leaves(result.n_leaves)}"
     if not model.target.classes:
         return f"R2 {result.score:z.3f} with {leaves(result.n_leaves)}"
     auc = "" if result.auc is None else f"AUC {result.auc:.3f}, "

@@ -69,15 +69,17 @@ class Card(NamedTuple):
 
 def card_for(model: Model, node: Node) -> Card:
     """The card of a node, which may belong to a copy of `model` that was pruned for display."""
-    lines = WRAPPED_LINE.findall(formatting.condition(node))
+    lines = WRAPPED_LINE.findall(
+        formatting.short_condition(model, node, lambda text: len(WRAPPED_LINE.findall(text)) <= MAX_LINES)
+    )
     if len(lines) > MAX_LINES:
         lines[MAX_LINES - 1 :] = [formatting.truncate("".join(lines[MAX_LINES - 1 :]), LINE_LENGTH)]
     has_hidden_children = node.is_leaf and not model.by_id[node.id].is_leaf
-    details = [(formatting.rows(node.n), f"#{node.id} …" if has_hidden_children else f"#{node.id}")]
+    details = [(formatting.size(model, node), f"#{node.id} …" if has_hidden_children else f"#{node.id}")]
     if scored := formatting.scored(model, node):
         details.insert(0, ("", scored))
-    if significance := formatting.significance(model, node.split):
-        details.append((significance, ""))
+    if remark := formatting.split_remark(model, node.split):
+        details.append((remark, ""))
     prediction = formatting.truncate(formatting.prediction(model, node), 20)
     return Card(lines, prediction, formatting.rate_or_sd(model, node), details)
 

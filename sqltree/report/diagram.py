@@ -92,7 +92,7 @@ class DiagramGeometry:
 
 
 @figures.styled()
-def plot_tree(model: Model, full: bool = False) -> Figure:
+def plot_tree(model: Model, full: bool = False, title: str | None = None) -> Figure:
     """The tree, with each node's class shares and size. Unless `full`, a large tree is pruned for display."""
     shown = captions.to_show(model, full)
     palette = Palette(shown)
@@ -104,7 +104,7 @@ def plot_tree(model: Model, full: bool = False) -> Figure:
         remarks.append("This tree is too large to label; tree.to_html() shows every node.")
 
     inches = geometry.size if labelled else geometry.size.clip(max=UNLABELLED_SIZE)
-    figure, axes = _create_figure(model, palette, remarks, geometry.size, inches)
+    figure, axes = _create_figure(model, title or captions.title(model), palette, remarks, geometry.size, inches)
     ribbons = [polygon for node in shown.nodes for polygon in _ribbons(node, geometry, palette, node_cards)]
     boxes = [polygon for node in shown.nodes for polygon in _card_box(node, geometry, palette, node_cards[node.id])]
     _draw_polygons(axes, ribbons + boxes, edge_width=0.7 if labelled else 0.2)
@@ -127,7 +127,7 @@ def _choose_geometry(model: Model, node_cards: dict[int, cards.Card]) -> Diagram
 
 
 def _create_figure(
-    model: Model, palette: Palette, remarks: list[str], extent: Floats, inches: Floats
+    model: Model, title: str, palette: Palette, remarks: list[str], extent: Floats, inches: Floats
 ) -> tuple[Figure, Axes]:
     """A figure with its title, legend and footer, and empty axes for the drawing.
 
@@ -135,7 +135,7 @@ def _create_figure(
         extent: (2,) The width and height of the drawing in its own coordinates.
         inches: (2,) Its width and height on the page.
     """
-    title = figures.short_label(captions.title(model), 70)
+    title = figures.short_label(title, 100)
     legend = palette.legend()
     legend_width = sum(figures.text_width(figures.short_label(text, 28), 9) + 0.45 for text, _ in legend)
     inner_width = max(inches[0], MIN_WIDTH, legend_width, figures.text_width(title, 13, bold=True))

@@ -35,8 +35,9 @@ def to_dot(model: Model, full: bool = True) -> str:
 
 def _node_label(model: Model, node: Node) -> str:
     result = f"{formatting.prediction(model, node)} ({formatting.rate_and_score(model, node) or 'empty'})"
-    size = f"#{node.id}, {formatting.rows(node.n)}"
-    return _quoted(formatting.condition(node), result, size, formatting.significance(model, node.split))
+    size = f"#{node.id}, {formatting.size(model, node)}"
+    condition = formatting.short_condition(model, node, lambda text: len(text) <= MAX_LINE_LENGTH)
+    return _quoted(condition, result, size, formatting.split_remark(model, node.split))
 
 
 def _quoted(*lines: str) -> str:

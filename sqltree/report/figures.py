@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 from sqltree.errors import SQLTreeError
-from sqltree.report.formatting import one_line, truncate
+from sqltree.report.formatting import distinct_labels, one_line, truncate
 from sqltree.report.palette import GRID, MUTED_TEXT, TEXT, WHITE
 
 if TYPE_CHECKING:
@@ -75,6 +75,11 @@ def new_figure(width: float, height: float, manual_layout: bool = False) -> Figu
     return figure
 
 
+def short_labels(texts: Iterable[str], max_length: int) -> list[str]:
+    """Shorten labels that stand side by side, so that they can still be told apart."""
+    return distinct_labels([*map(one_line, texts)], max_length)
+
+
 def short_label(text: str, max_length: int = 40) -> str:
     """A column name or a value, on one line and truncated for an axis or a legend."""
     return truncate(one_line(text), max_length)
@@ -85,7 +90,7 @@ def add_legend(figure: Figure, entries: Sequence[tuple[str, str]], **options: An
     from matplotlib.lines import Line2D
 
     handles = [Line2D([], [], color=colour, marker="s", markersize=8, linestyle="") for _, colour in entries]
-    labels = [f" {short_label(text, 28)}" for text, _ in entries]
+    labels = [f" {label}" for label in short_labels((text for text, _ in entries), 28)]
     figure.legend(handles, labels, handletextpad=0, columnspacing=1, **options)
 
 

@@ -1,12 +1,15 @@
 """Formatting of numbers and labels, shared by the text, the diagrams and the HTML page."""
 
 import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from os.path import commonprefix
 
 from sqltree.model.columns import Value, show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.model.splits import Split
-from sqltree.report.measures import deviation, is_visibly_smoothed, probability, rate, rate_class
+from sqltree.model.splits import SHOWN_VALUES, Split
+from sqltree.report.measures import deviation, events, is_visibly_smoothed, mean, probability, rate, rate_class
 
 
 def weight(n: float) -> str:
@@ -18,6 +21,10 @@ def weight(n: float) -> str:
 
 def rows(n: float) -> str:
     return "1 row" if weight(n) == "1" else f"{weight(n)} rows"
+
+
+def size(model: Model, node: Node) -> str:
+    return f"exposure {weight(node.n)}" if model.exposure else rows(node.n)
 
 
 def leaves(number: int) -> str:
@@ -36,10 +43,10 @@ def percent(share: float) -> str:
 
 
 def target_value(model: Model, value: float) -> str:
-    """A number in the units of a regression target, rounded to about a hundredth of the target's standard deviation."""
+    """A number in the units of a regression target, rounded to about a hundredth of its deviation or mean rate."""
     if math.isnan(value):
         return "-"
-    scale = deviation(model, model.root) or abs(value) or 1
+    scale = (mean if model.predicts_rates else deviation)(model, model.root) or abs(value) or 1
     decimals = 2 - math.floor(math.log10(scale))
     return f"{value:z,.{max(decimals, 0)}f}" if -10 < decimals < 8 else f"{value:.4g}"
 
@@ -49,9 +56,11 @@ def prediction(model: Model, node: Node) -> str:
 
 
 def rate_or_sd(model: Model, node: Node) -> str:
-    """A node's rate, such as `35.0% true`, or for regression its standard deviation. Empty if it has no rows."""
+    """A node's rate, such as `35.0% true`, or else its events or standard deviation. Empty if it has no rows."""
     if not node.n:
         return ""
+    if model.predicts_rates:
+        return f"{weight(events(model, node))} events"
     if not model.target.classes:
         return f"sd {target_value(model, deviation(model, node))}"
     suffix = "" if model.target.positive is None else f" {truncate(show(rate_class(model, node)), 12)}"
@@ -72,12 +81,34 @@ def condition(node: Node) -> str:
     return one_line(node.condition) or "all rows"
 
 
+def short_condition(model: Model, node: Node, fits: Callable[[str], bool]) -> str:
+    """The condition with as many of its categories as fit, each shortened. The others are counted."""
+    split = None if node.parent is None else model.by_id[node.parent].split
+    if fits(condition(node)) or not split or node.branch >= len(split.groups) or split.feature in model.levels:
+        return condition(node)
+    values = [value for group in split.groups for value in group]
+    labels = dict(zip(values, distinct_labels([one_line(show(value)) for value in values], 24), strict=True))
+    group, suffix = split.groups[node.branch], " or missing" * (node.branch == split.missing)
+
+    def listing(n_shown: int) -> str:
+        shown, rest = ", ".join(labels[value] for value in group[:n_shown]), len(group) - n_shown
+        listed = f"= {shown}" if len(group) == 1 else f"in {{{shown}{f' and {rest:,} more' if rest else ''}}}"
+        return f"{truncate(one_line(split.feature), 20)} {listed}{suffix}"
+
+    return next(filter(fits, map(listing, range(min(len(group), SHOWN_VALUES), 1, -1))), listing(1))
+
+
 def class_name(model: Model, label: Value) -> str:
     """A class with the target's name, such as `churn = true`."""
     name = one_line(model.target.name)
     if model.target.is_expression:
         return name if label is True else f"({name}) = {show(label)}"
     return f"{name} = {show(label)}"
+
+
+def split_remark(model: Model, split: Split | None) -> str:
+    """What is to be said of a node's split, beyond its branches: that it was set by hand, or its test."""
+    return "split by hand" if split and split.by_hand else significance(model, split)
 
 
 def significance(model: Model, split: Split | None) -> str:
@@ -103,3 +134,15 @@ def truncate(text: str, max_length: int) -> str:
     """Shorten text to `max_length` characters. The middle is cut, since long names tend to differ at their ends."""
     tail = max_length // 3
     return text if len(text) <= max_length else f"{text[: max_length - tail - 3]}...{text[-tail:]}"
+
+
+def distinct_labels(texts: Sequence[str], max_length: int) -> list[str]:
+    """Truncate each text. Those that would then look alike are shown from the place where they start to differ."""
+    alike = defaultdict(set)
+    for text in texts:
+        alike[truncate(text, max_length)].add(text)
+    labels: dict[str, str] = {}
+    for label, group in alike.items():
+        start = len(commonprefix(list(group)))  # noqa: RUF071  These are not paths.
+        labels |= {text: f"...{truncate(text[start:], max_length - 3)}" if len(group) > 1 else label for text in group}
+    return [labels[text] for text in texts]

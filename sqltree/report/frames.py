@@ -18,6 +18,10 @@ def nodes_frame(model: Model) -> pd.DataFrame:
 def node_statistics(model: Model, node: Node) -> dict[str, object]:
     """A node's prediction and size, with its rate and lift or, for regression, its mean and standard deviation."""
     common = {"prediction": node.prediction, "n": node.n, "support": measures.support(model, node)}
+    if model.predicts_rates:
+        rate, overall = measures.mean(model, node), measures.mean(model, model.root)
+        rates = {"rate": rate, "lift": rate / (overall or math.nan)}
+        return {**common, "events": measures.events(model, node), "exposure": node.n, **rates}
     if not model.target.classes:
         mean, overall = measures.mean(model, node), measures.mean(model, model.root)
         return {**common, "mean": mean, "difference": mean - overall, "sd": measures.deviation(model, node)}
@@ -42,6 +46,7 @@ def _split_columns(node: Node) -> dict[str, object]:
         "is_leaf": node.is_leaf,
         "stop": node.stop,
         "feature": node.feature,
+        "by_hand": bool(split and split.by_hand),
         "gain": split.gain if split else math.nan,
         "statistic": split.statistic if split and split.statistic is not None else math.nan,
         "p_value": math.exp(log_p),

@@ -55,6 +55,11 @@ def mean(model: Model, node: Node) -> float:
     return model.tree.statistics.item(node.index, 0) if node.n else math.nan
 
 
+def events(model: Model, node: Node) -> float:
+    """The events of a node, in a tree of rates."""
+    return round(model.tree.statistics.item(node.index, 0) * node.n, 6)
+
+
 def deviation(model: Model, node: Node) -> float:
     """The standard deviation of a numeric target."""
     return math.sqrt(max(model.tree.statistics.item(node.index, 1), 0) / node.n) if node.n else math.nan

@@ -20,11 +20,17 @@ for (const viewer of document.querySelectorAll(".sqltree:not(.initialized)")) {
     return created;
   };
 
-  // The elements for one section of the details panel: a list of (name, value) pairs, or a text.
+  const entry = ([name, value, ...code]) => [
+    element("dt", name),
+    element("dd", value),
+    ...code.map((text) => element("dd", element("code", text))),
+  ];
+
+  // The elements for one section of the details panel: a list of (name, value, any code), or a text.
   const detailSection = ([heading, content]) => {
     if (!content?.length) return [];
     const body = Array.isArray(content)
-      ? element("dl", ...content.flatMap(([name, value]) => [element("dt", name), element("dd", value)]))
+      ? element("dl", ...content.flatMap(entry))
       : element(heading === "SQL" ? "pre" : "p", content);
     return [element("h4", heading), body];
   };

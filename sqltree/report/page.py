@@ -9,9 +9,10 @@ from html import escape
 from importlib.resources import files
 
 from sqltree.compiler.rules import rule_clauses, rule_descriptions
-from sqltree.model.columns import show
+from sqltree.model.columns import Value, show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
+from sqltree.model.splits import RunnerUp
 from sqltree.report import captions, formatting, measures
 from sqltree.report.palette import Palette
 
@@ -80,20 +81,21 @@ def _node_row(model: Model, node: Node, palette: Palette, expanded: Model) -> st
     """A node's row. At first it is visible if the tree `expanded` has the node, and open if it splits there."""
     visible = expanded.by_id.get(node.id)
     state = f' aria-expanded="{show(bool(visible and visible.children))}"' if node.children else ""
+    by_hand = " <em>(then split by hand)</em>" if node.split and node.split.by_hand else ""
     hidden = "" if visible else " hidden"
     bar = "".join(f'<i style="width:{part.width:.1%};background:{part.colour}"></i>' for part in palette.bar(node))
     return (
         f'<div role="treeitem" aria-level="{node.depth + 1}" data-node="{node.id}"{state}{hidden}>'
         f'<span class="condition" style="--depth:{min(node.depth, MAX_INDENT)}">'
-        f'<span class="expander"></span>{escape(formatting.condition(node))}</span>'
-        f'<span class="size">{formatting.rows(node.n)}</span><span class="bar">{bar}</span>'
+        f'<span class="expander"></span>{escape(formatting.condition(node))}{by_hand}</span>'
+        f'<span class="size">{formatting.size(model, node)}</span><span class="bar">{bar}</span>'
         f'<span class="rate">{escape(formatting.rate_and_score(model, node))}</span>'
         f"<b>{escape(formatting.prediction(model, node))}</b></div>"
     )
 
 
 def _details(model: Model, node: Node) -> dict[str, object]:
-    """The sections of a node's details panel, by heading. Each is a text or a list of (name, value) pairs.
+    """The sections of a node's details panel, by heading. Each is a text or a list of (name, value, any code).
 
     The script leaves out those that are empty.
     """
@@ -102,16 +104,35 @@ def _details(model: Model, node: Node) -> dict[str, object]:
         **_training_rows(model.counted_by_rules, model.counted_by_rules.by_id[node.id]),
         "Split": split,
         "Test (p adjusted)": formatting.significance(model, node.split),
-        "Runners-up": [(other.condition, f"gain {other.gain:.3g}") for other in node.runners_up],
+        "Runners-up": [
+            (other.condition, f"gain {other.gain:.3g}", _call_for(node, other)) for other in node.runners_up
+        ],
         "Not split": node.stop and (model.by_id[node.id].stop or "the full tree goes on from here"),
     }
+
+
+def _call_for(node: Node, runner_up: RunnerUp) -> str:
+    """The call that chooses a runner-up. Where its branches are not known, the call finds the column's best split."""
+
+    def as_written(value: Value) -> object:
+        return value if isinstance(value, int | float | str) else show(value)
+
+    call = f"tree.split({node.id}, {runner_up.feature!r}, data"
+    if not (split := runner_up.split):
+        return f"{call})"
+    at: list[object] = [[*map(as_written, group)] for group in split.groups[:-1]]
+    at += map(as_written, split.cuts)
+    return f"{call}, at={at!r})"
 
 
 def _training_rows(model: Model, node: Node) -> dict[str, object]:
     """The sections of the details that describe the rows which the node's rule selects."""
     statistics = [
         ("prediction", formatting.prediction(model, node)),
-        ("rows", f"{formatting.weight(node.n)} ({formatting.percent(measures.support(model, node))})"),
+        (
+            "exposure" if model.exposure else "rows",
+            f"{formatting.weight(node.n)} ({formatting.percent(measures.support(model, node))})",
+        ),
     ]
     if model.target.classes:
         counts = [
@@ -121,6 +142,10 @@ def _training_rows(model: Model, node: Node) -> dict[str, object]:
         if node.n:
             rate_class = show(measures.rate_class(model, node))
             statistics.append((f"lift of {rate_class}", f"{measures.lift(model, node):.2f}"))
+    elif model.predicts_rates:
+        counts = []
+        statistics.append(("events", formatting.weight(measures.events(model, node))))
+        statistics.append(("rate", formatting.target_value(model, measures.mean(model, node))))
     else:
         counts = []
         statistics.append(("mean", formatting.target_value(model, measures.mean(model, node))))

@@ -43,7 +43,8 @@ class Palette:
         """The legend's entries, as (text, colour)."""
         if not self.model.target.classes:
             low, high = (formatting.target_value(self.model, end) for end in (self.low, self.high))
-            return [(f"mean {low}", sequential_colour(0)), (f"mean {high}", sequential_colour(1))]
+            what = "rate" if self.model.predicts_rates else "mean"
+            return [(f"{what} {low}", sequential_colour(0)), (f"{what} {high}", sequential_colour(1))]
         n_others = len(self.model.target.classes) - len(self.class_colours)
         entries = [(show(label), colour) for label, colour in self.class_colours.items()]
         return [*entries, (f"{n_others:,} more", GREY)] if n_others else entries

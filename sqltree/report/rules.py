@@ -16,5 +16,5 @@ def rules(model: Model, dialect: str = "duckdb") -> pd.DataFrame:
         {"leaf": leaf.id, "rule": descriptions[leaf.id], "sql": clauses[leaf.id], **node_statistics(counted, leaf)}
         for leaf in counted.leaves
     )
-    sort_column = "rate" if model.target.classes else "mean"
+    sort_column = "rate" if "rate" in frame else "mean"
     return frame.sort_values([sort_column, "n"], ascending=False, ignore_index=True)

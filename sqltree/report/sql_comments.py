@@ -5,8 +5,8 @@ import re
 from sqltree.model.columns import show
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.report import captions
-from sqltree.report.formatting import one_line, rows, target_value, truncate
+from sqltree.report import captions, formatting
+from sqltree.report.formatting import one_line, target_value, truncate
 from sqltree.report.measures import mean, rate, rate_class
 
 UNSAFE_CHARACTERS = re.compile(r"[{}%$?;\\]")
@@ -15,7 +15,9 @@ UNSAFE_CHARACTERS = re.compile(r"[{}%$?;\\]")
 
 def heading(model: Model) -> str:
     """Return the comment that starts the SQL, with its `--`."""
-    return f"-- {_as_text(captions.title(model))}: {captions.subtitle(model)}"
+    by_hand = [str(node.id) for node in model.nodes if node.split and node.split.by_hand]
+    edited = f", split by hand at node {', '.join(by_hand)}" if by_hand else ""
+    return f"-- {_as_text(captions.title(model))}: {captions.subtitle(model)}{edited}"
 
 
 def node_comments(model: Model) -> dict[int, str]:
@@ -24,9 +26,11 @@ def node_comments(model: Model) -> dict[int, str]:
 
 
 def _describe(model: Model, node: Node) -> str:
-    size = f"{'leaf' if node.is_leaf else 'node'} {node.id}: {rows(node.n)}"
+    size = f"{'leaf' if node.is_leaf else 'node'} {node.id}: {formatting.size(model, node)}"
     if not node.n:
         return size
+    if model.predicts_rates:
+        return f"{size}, {formatting.rate_or_sd(model, node)}, rate {target_value(model, mean(model, node))}"
     if not model.target.classes:
         return f"{size}, mean {target_value(model, mean(model, node))}"
     share = rate(model, node)

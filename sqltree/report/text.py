@@ -40,7 +40,7 @@ def _columns(model: Model, shown: Model) -> list[TextColumn]:
     conditions = TextColumn(f"condition ({legend})", list(_indented_conditions(model, shown)), align_right=False)
     columns = [
         TextColumn("node", [str(node.id) for node in nodes]),
-        TextColumn("rows", [formatting.weight(node.n) for node in nodes]),
+        TextColumn("exposure" if model.exposure else "rows", [formatting.weight(node.n) for node in nodes]),
         TextColumn("share", [formatting.percent(measures.support(model, node)) for node in nodes]),
         *(_regression_columns(shown) if is_regression else _class_columns(shown)),
         TextColumn("prediction", [formatting.prediction(model, node) for node in nodes], align_right=is_regression),
@@ -78,6 +78,8 @@ def _indented_conditions(model: Model, shown: Model) -> Iterator[str]:
         suffix = ""
         if node.is_leaf:
             suffix = " *" if model.by_id[node.id].is_leaf else " ..."
+        elif node.split and node.split.by_hand:
+            suffix = " (then split by hand)"
         yield prefix + formatting.condition(node) + suffix
 
 
@@ -111,6 +113,11 @@ def _top_classes(node: Node) -> str:
 
 def _regression_columns(model: Model) -> list[TextColumn]:
     """The standard deviation and, with shrinkage, the mean. Without shrinkage the mean is the prediction."""
+    if model.predicts_rates:
+        return [
+            TextColumn("events", [formatting.weight(measures.events(model, node)) for node in model.nodes]),
+            TextColumn("rate", [formatting.target_value(model, measures.mean(model, node)) for node in model.nodes]),
+        ]
     statistics = {"mean": measures.mean} if model.shrinkage else {}
     statistics["sd"] = measures.deviation
     return [

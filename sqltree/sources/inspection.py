@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from sqltree.engines.base import Engine
+from sqltree.engines.base import Engine, Field
 from sqltree.engines.primitives import ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role, Value
 from sqltree.sources.roles import Roles
+from sqltree.sources.row_values import RowValue, as_rate, check_events_have_exposure
 from sqltree.sources.source import Source
 from sqltree.sources.training_rows import TrainingRows
-from sqltree.syntax import Relation, alias, column, select, sql, union_all, verbatim
+from sqltree.syntax import Relation, alias, balanced_chain, sql, union_all
 
 COLUMNS_PER_SUMMARY = 500
 """Each column adds three aggregates to the query, and PostgreSQL allows 1,664."""
@@ -32,55 +33,61 @@ def reads_in_place(source: Source, validation_data: Source | None) -> bool:
 
 
 def inspect_source(
-    engine: Engine, source: Source, roles: Roles, target: str, validation_data: Source | None, where: str | None
+    engine: Engine, source: Source, roles: Roles, conditions: tuple[exp.Expr, ...], validation_data: Source | None
 ) -> TrainingRows:
-    """Return the training rows of a source, counted and checked."""
-    wanted = (c for c in roles.columns if c.role.is_feature or c.role in (Role.VALIDATE_BY, Role.GROUPS))
-    columns = {f"x{i}": c for i, c in enumerate(wanted)}
-    weight, target_kind = roles.column_with(Role.WEIGHT), _target_kind(engine, source, roles, target)
+    """Return the rows of a source that meet the conditions, counted and checked."""
+    inputs = {c: RowValue(c.role, c.name, frozenset(), False) for c in roles.columns if c.role.is_feature}
+    for role in (Role.VALIDATE_BY, Role.GROUPS):
+        if value := roles.values.get(role):
+            inputs[Column(value.text, _checked_kind(value, value.field(engine, source)), role)] = value
+    columns = {f"x{i}": c for i, c in enumerate(inputs)}
+    target, exposure = roles.target, roles.values.get(Role.EXPOSURE)
+    factors = [roles.values[role] for role in (Role.WEIGHT, Role.EXPOSURE) if role in roles.values]
+    target_kind = Kind.FLOAT if exposure else _checked_kind(target, target.field(engine, source))
 
     def with_aliases(part: Source) -> TrainingRows:
-        def read(name: str, kind: Kind) -> exp.Expr:
-            found = part.column(name)
-            if found.kind is not kind and not (found.kind.is_number and kind is Kind.FLOAT):
+        def read(value: RowValue, kind: Kind) -> exp.Expr:
+            found = None if value.is_expression else part.column(value.text)
+            if found and found.kind is not kind and not (found.kind.is_number and kind is Kind.FLOAT):
                 raise SQLTreeError(
-                    f'Column "{name}" holds {kind} values in {source.name}, but {found.type} in {part.name}.'
+                    f'Column "{value.text}" holds {kind} values in {source.name}, but {found.type} in {part.name}.'
                 )
-            return engine.dialect.value(column(found.name, "source"), kind)
+            return engine.dialect.value(value.sql(part), kind)
 
-        values = {x: read(c.name, c.kind) for x, c in columns.items()}
-        if roles.target:
-            values["y"] = read(roles.target, target_kind)
+        values = {x: read(inputs[c], c.kind) for x, c in columns.items()}
+        if exposure:
+            values["y"] = as_rate(target.number(engine, part), exposure.number(engine, part))
         else:
-            values["y"] = engine.dialect.value(verbatim(target), target_kind)
-        if weight:
-            values["w"] = read(weight.name, Kind.FLOAT)
+            values["y"] = read(target, target_kind)
+        if factors:
+            values["w"] = balanced_chain(exp.Mul, [factor.number(engine, part) for factor in factors])
         if validation_data:
             values["held_out"] = exp.Literal.number(int(part is validation_data))
-        conditions = (verbatim(where),) if where else ()
-        name = roles.target or target
-        return TrainingRows(engine, Relation(part.table), values, conditions, columns, name, target_kind)
+        return TrainingRows(engine, Relation(part.table), values, conditions, columns, target.text, target_kind)
 
     rows = with_aliases(source)
+    if exposure:
+        events, amount = target.number(engine, source), exposure.number(engine, source)
+        check_events_have_exposure(engine, source.table, events, amount, conditions)
     if not reads_in_place(source, validation_data):
         parts = [rows, with_aliases(validation_data)] if validation_data else [rows]
         rows = rows.stored(union_all(part.select(part.expressions) for part in parts))
-    return _with_column_summaries(_with_usable_rows(rows, source.name, weight))
+    name = f"{source.name}, as filtered," if conditions else source.name
+    return _with_column_summaries(_with_usable_rows(rows, name, " times the ".join(map(str, factors))))
 
 
-def _target_kind(engine: Engine, source: Source, roles: Roles, target: str) -> Kind:
-    if roles.target:
-        found = source.column(roles.target)
-    else:
-        query = select("SELECT :y AS y FROM :rows AS source", y=verbatim(target), rows=source.table.copy())
-        (found,) = engine.describe(query)
-    if found.kind is Kind.OTHER:
-        raise SQLTreeError(f"The target {target} is of type {found.type}, which a tree cannot predict.")
-    return found.kind
+def _checked_kind(value: RowValue, field: Field) -> Kind:
+    if value.option == Role.VALIDATE_BY and not (field.kind.is_temporal or field.kind.is_number):
+        raise SQLTreeError(f'validate_by needs dates, times or numbers, but "{value.text}" is of type {field.type}.')
+    if field.kind is Kind.OTHER and value.option == Role.GROUPS:
+        raise SQLTreeError(f'groups needs numbers, dates or text, but "{value.text}" is of type {field.type}.')
+    if field.kind is Kind.OTHER:
+        raise SQLTreeError(f"The target {value.text} is of type {field.type}, which a tree cannot predict.")
+    return field.kind
 
 
-def _with_usable_rows(rows: TrainingRows, source_name: str, weight: Column | None) -> TrainingRows:
-    """Count the rows, and filter out those with no target or no weight.
+def _with_usable_rows(rows: TrainingRows, source_name: str, weight: str) -> TrainingRows:
+    """Count the rows, and filter out those with no target or no weight. `weight` describes it, if there is one.
 
     SELECT COUNT(*) AS n, COUNT(y) AS labelled, MIN(y) AS low, MAX(y) AS high FROM (...) AS training
     """
@@ -102,7 +109,7 @@ def _with_usable_rows(rows: TrainingRows, source_name: str, weight: Column | Non
     if found["labelled"] < found["n"]:
         conditions += (sql(":y IS NOT NULL", y=rows.expressions["y"].copy()),)
     if weight:
-        _check_weights(weight.name, found)
+        _check_weights(weight, found)
         conditions += (sql(":w > 0", w=rows.expressions["w"].copy()),)
     return replace(
         rows,
@@ -125,7 +132,7 @@ def _check_weights(name: str, found: Mapping[str, Any]) -> None:
         problem = "holds an infinite weight"
     else:
         return
-    raise SQLTreeError(f'The weight column "{name}" {problem}.')
+    raise SQLTreeError(f"The {name} {problem}.")
 
 
 def _with_column_summaries(rows: TrainingRows) -> TrainingRows:

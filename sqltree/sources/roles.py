@@ -1,14 +1,14 @@
 """Assign each column its role in a fit, from the user's options and the column types. No rows are read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
-import sqlglot
-from sqlglot import exp
-
+from sqltree.engines.files import Expected
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Names, Role, Value, listed
 from sqltree.options import WeightType
+from sqltree.sources.row_values import RowValue, row_value
 from sqltree.sources.source import Source
 
 MAX_FEATURES = 4000
@@ -17,7 +17,14 @@ MAX_FEATURES = 4000
 
 @dataclass(frozen=True)
 class ColumnRequest:
-    """The options of `fit` that refer to columns, as the user gave them."""
+    """The options of `fit` that refer to columns, as the user gave them, and then what an edit of a tree adds.
+
+    Attributes:
+        rule: The SQL that selects the rows of the edited node.
+        expected: What the tree knows of the columns.
+        weight_unit: What the tree's fit divided the weights by.
+        not_sql: Text from a saved file that may only be the name of a column.
+    """
 
     target: str
     features: Names = None
@@ -25,10 +32,23 @@ class ColumnRequest:
     categorical: Names = None
     ordered: Mapping[str, Sequence[Value]] | None = None
     weight: str | None = None
+    exposure: str | None = None
+    where: str | None = None
     validate_by: str | None = None
     first_splits: Names = None
     groups: str | None = None
     weight_type: WeightType | None = None
+    monotone: Mapping[str, int] | None = None
+    cuts: Mapping[str, Any] | None = None
+
+    rule: str | None = None
+    expected: Mapping[str, Expected] = field(default_factory=dict)
+    weight_unit: float | None = None
+    not_sql: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, options: object) -> Self:
+        return cls(**{each.name: getattr(options, each.name) for each in fields(cls) if hasattr(options, each.name)})
 
 
 @dataclass(frozen=True)
@@ -36,23 +56,25 @@ class Roles:
     """The columns of the source, each with its role. Names are spelled as in the source.
 
     Attributes:
-        target: The target column, or None if the target is an expression.
+        values: The target and, where the user gave them, the weight, the exposure, `validate_by` and `groups`.
         orders: The categories of each ordered column, in order.
-        requested: The columns in `features`, `categorical` or `ordered`. They are never dropped as identifiers.
+        requested: The columns that the user named as features. They are never dropped as identifiers.
         declared_categorical: The columns in `categorical` or `ordered`. Their type warnings are ignored.
         first_splits: The columns that the top levels of the tree must split on, in order.
     """
 
     columns: tuple[Column, ...]
-    target: str | None
+    values: Mapping[Role, RowValue]
     orders: Mapping[str, tuple[Value, ...]]
     requested: frozenset[str]
     declared_categorical: frozenset[str]
     first_splits: tuple[str, ...]
+    monotone: Mapping[str, int]
+    cuts: Mapping[str, Any]
 
-    def column_with(self, role: Role) -> Column | None:
-        """Return the first column that has this role, or None."""
-        return next((column for column in self.columns if column.role is role), None)
+    @property
+    def target(self) -> RowValue:
+        return self.values[Role.TARGET]
 
 
 def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
@@ -61,32 +83,28 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
     def resolve(names: Names) -> set[str]:
         return {source.column(name).name for name in listed(names)}
 
-    features = resolve(request.features)
-    excluded = resolve(request.exclude)
-    categorical = resolve(request.categorical)
-    requested_orders = {source.column(name).name: tuple(levels) for name, levels in (request.ordered or {}).items()}
+    def by_column(option: Mapping[str, Any] | None) -> dict[str, Any]:
+        return {source.column(name).name: value for name, value in (option or {}).items()}
+
+    features, excluded, categorical = resolve(request.features), resolve(request.exclude), resolve(request.categorical)
+    requested_orders = {name: tuple(levels) for name, levels in by_column(request.ordered).items()}
     if both := categorical & set(requested_orders):
         raise SQLTreeError(f'Column "{min(both)}" is named as both categorical and ordered.')
     all_orders = {**source.orders, **requested_orders}
     orders = {name: levels for name, levels in all_orders.items() if name not in categorical}
-    stated = frozenset(categorical | set(requested_orders))
-    named = stated | features
+    monotone, cuts = by_column(request.monotone), by_column(request.cuts)
     first_splits = tuple(source.column(name).name for name in listed(request.first_splits))
-
-    expression_columns = _target_expression_columns(request.target, source, dialect)
-    target = None if expression_columns else source.column(request.target).name
-    # The target, weight, validate_by and groups columns are reserved: they cannot also be features.
-    reserved = dict.fromkeys(expression_columns or resolve(target), Role.TARGET)
-    by_role = {Role.WEIGHT: request.weight, Role.VALIDATE_BY: request.validate_by, Role.GROUPS: request.groups}
-    for role, option in by_role.items():
-        for name in resolve(option):
-            if name in reserved:
-                raise SQLTreeError(f'Column "{name}" cannot be both the {reserved[name]} and the {role} column.')
-            reserved[name] = role
+    stated = frozenset(categorical | set(requested_orders))
+    named = stated.union(features, monotone, cuts)
+    values = {
+        role: row_value(role, text, source, dialect, request.not_sql)
+        for role in (Role.TARGET, Role.WEIGHT, Role.EXPOSURE, Role.VALIDATE_BY, Role.GROUPS)
+        if (text := getattr(request, role)) is not None
+    }
+    reserved = _reserved_columns(values, features, named)
 
     def role_of(name: str, kind: Kind) -> Role:
         if name in reserved:
-            _check_reserved(source, name, reserved[name], is_feature=name in features)
             return reserved[name]
         if name in excluded or (request.features is not None and name not in features):
             return Role.EXCLUDED
@@ -112,49 +130,30 @@ def assign_roles(source: Source, request: ColumnRequest, dialect: str) -> Roles:
         raise SQLTreeError(
             f"{n_features:,} columns are more than the limit of {MAX_FEATURES:,}. Choose some with features."
         )
-    return Roles(columns, target, orders, named, stated, first_splits)
+    for column in columns:
+        _check_constraints(column, column.name in monotone, column.name in cuts)
+    return Roles(columns, values, orders, named, stated, first_splits, monotone, cuts)
 
 
-def columns_in(expression: str, source: Source, dialect: str, option: str) -> set[str]:
-    """Return the columns that the user's SQL expression reads.
-
-    Raise an error that names `option` unless the text is a single expression with no subquery.
-    """
-    expressions = _try_parse(expression, dialect)
-    if (
-        len(expressions) != 1
-        or not isinstance(expressions[0], exp.Condition | exp.Paren)
-        or expressions[0].find(exp.Query)
-    ):
-        raise SQLTreeError(f"{option} must be one SQL expression over the columns, not {expression!r}.")
-    return {source.column(column.name).name for column in expressions[0].find_all(exp.Column)}
-
-
-def _target_expression_columns(target: str, source: Source, dialect: str) -> set[str]:
-    """Return the columns that the target expression reads, or an empty set if the target is a column name."""
-    expressions = [] if target in source.fields else _try_parse(target, dialect)
-    # Text that does not parse, or parses as `a` or as `a b` (an alias), is taken for a column name.
-    if not expressions or expressions[0] is None or isinstance(expressions[0], exp.Column | exp.Alias):
-        return set()
-    return columns_in(target, source, dialect, "target")
+def _reserved_columns(values: Mapping[Role, RowValue], features: set[str], named: frozenset[str]) -> dict[str, Role]:
+    """The columns that these values read are not features, unless the user names one that is only in an expression."""
+    reserved: dict[str, Role] = {}
+    for role, value in values.items():
+        for name in value.columns:
+            if name in reserved and not (value.is_expression or values[reserved[name]].is_expression):
+                raise SQLTreeError(f'Column "{name}" cannot be both the {reserved[name]} and the {role} column.')
+            if role is not Role.TARGET and value.is_expression and name in named:
+                continue
+            if name in features:
+                raise SQLTreeError(f'Column "{name}" is the {role} column, so it cannot be a feature too.')
+            reserved.setdefault(name, role)
+    return reserved
 
 
-def _try_parse(text: str, dialect: str) -> list[exp.Expr | None]:
-    """Parse SQL into a list of statements, which is empty if the text is not valid."""
-    try:
-        return sqlglot.parse(text, dialect)
-    except sqlglot.errors.SqlglotError:
-        return []
-
-
-def _check_reserved(source: Source, name: str, role: Role, is_feature: bool) -> None:
-    """Check that a reserved column has a suitable type and is not also a feature."""
-    field = source.fields[name]
-    if is_feature:
-        raise SQLTreeError(f'Column "{name}" is the {role} column, so it cannot be a feature too.')
-    if role is Role.WEIGHT and not field.kind.is_number:
-        raise SQLTreeError(f'The weight column "{name}" must hold numbers, not {field.type}.')
-    if role is Role.VALIDATE_BY and not (field.kind.is_temporal or field.kind.is_number):
-        raise SQLTreeError(f'validate_by needs dates, times or numbers, but "{name}" is of type {field.type}.')
-    if role is Role.GROUPS and field.kind is Kind.OTHER:
-        raise SQLTreeError(f'groups needs numbers, dates or text, but "{name}" is of type {field.type}.')
+def _check_constraints(column: Column, is_monotone: bool, has_cuts: bool) -> None:
+    if (is_monotone or has_cuts) and not column.role.is_feature:
+        raise SQLTreeError(f'{"monotone" if is_monotone else "cuts"} names "{column.name}", which is not a feature.')
+    if is_monotone and column.role is Role.CATEGORICAL and column.kind is not Kind.BOOLEAN:
+        raise SQLTreeError(f'monotone names "{column.name}", whose categories have no order. Give one with ordered.')
+    if has_cuts and column.role is not Role.NUMERIC:
+        raise SQLTreeError(f'cuts names "{column.name}", which holds categories, not numbers, dates or times.')

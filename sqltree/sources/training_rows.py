@@ -67,11 +67,18 @@ class TrainingRows:
         rows = self.select([*aliases, *["w"] * self.is_weighted]).subquery("training", copy=False)
         return select(template, rows=rows, weight=sum_of_weights(self.is_weighted), **parts)
 
-    def with_mean_weight_of_one(self) -> "TrainingRows":
-        """Rescale the weights, so that their unit does not matter."""
-        unit = self.total_weight / self.n_rows
+    def with_weight_unit(self, unit: float) -> "TrainingRows":
+        """Divide the weights by a unit, such as their mean, so that the user's unit does not matter."""
         weight = sql(":w / :unit", w=self.expressions["w"].copy(), unit=self.engine.dialect.literal(unit))
-        return replace(self, expressions={**self.expressions, "w": weight}, total_weight=self.n_rows, weight_unit=unit)
+        total = float(f"{self.total_weight / unit:.14g}")
+        return replace(self, expressions={**self.expressions, "w": weight}, total_weight=total, weight_unit=unit)
+
+    def dispersion(self) -> float:
+        """Return the target's variance over its mean, which is 1 for Poisson counts."""
+        w = sql("w" if self.is_weighted else "1")
+        query = self.query("SELECT SUM(:w * :y), SUM(:w * :y * :y) FROM :rows", ["y"], w=w, y=sql("CAST(y AS DOUBLE)"))
+        total, squares = (float(values[0].as_py()) for values in self.fetch(query).columns)
+        return max(squares / total - total / self.total_weight, 0) if total else 0.0
 
     def projected(self, aliases: Iterable[str]) -> "TrainingRows":
         """Keep only these columns and the weight, in a materialized CTE that a statement may read many times."""

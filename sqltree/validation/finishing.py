@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sqltree.arrays import Floats, Mask
+from sqltree.arrays import Floats, Ints, Mask
 from sqltree.binning.description import DataDescription
 from sqltree.binning.splits import BinSplits, decode_splits
 from sqltree.histograms.recount import count_at_nodes
@@ -14,6 +14,7 @@ from sqltree.induction.objectives.classification import Classification
 from sqltree.induction.splitters.base import Splitter
 from sqltree.model.fitted import Model
 from sqltree.model.levels import all_levels, levels_at_nodes
+from sqltree.model.monotone import node_order, within_bounds
 from sqltree.model.smoothing import shrink
 from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.tree_arrays import TreeArrays
@@ -47,15 +48,16 @@ def finish_model(
         if plan.adds_held_out_counts:
             tree = replace(tree, statistics=objective.node_aggregates.merge(tree.statistics, held_out))
         validated = np.arange(int(plan.refits), len(trees))
-        fold_trees = FoldTrees(
-            objective.summarize(trees.select(validated)), held_out[validated], objective, smoothing, folds.design_effect
-        )
+        trees = objective.summarize(trees.select(validated))
+        order = _monotone_order(trees, grown, splitter)
+        fold_trees = FoldTrees(trees, held_out[validated], objective, smoothing, folds.design_effect, order)
 
     tree, result = objective.summarize(tree), None
     if plan and fold_trees and fold_trees.held_out_weight and fold_trees.trees.weight.any():
         result = validate(tree, fold_trees, plan, options, forced_depth)
     shrinkage = result.shrinkage if result else 0.0
     value = shrink(tree, objective.leaf_values(tree.statistics, laplace=smoothing == "laplace"), shrinkage)
+    value = within_bounds(tree, value, _monotone_order(tree, grown, splitter), objective.target.positive)
     splits, runners_up = _decode(tree, grown, splitter)
     whole_rows = _count_whole_rows(tree, grown, folds, plan, splitter) if options.mix else None
 
@@ -82,6 +84,12 @@ def finish_model(
         forced_depth=forced_depth if result else 0,  # Without a validated path, later pruning may go to the root.
         validation=result.validation if result else None,
     )
+
+
+def _monotone_order(tree: TreeArrays, grown: GrownTrees, splitter: Splitter) -> Ints:
+    if not splitter.search.constraints.is_monotone:
+        return np.zeros(len(tree), np.int64)
+    return node_order(tree, splitter.search.constraints.directions[grown.splits.feature], grown.splits.n_known_branches)
 
 
 def _prune_by_training_rows(
@@ -136,5 +144,5 @@ def _decode(
     runners_up: dict[int, list[RunnerUp]] = {row: [] for row in node_of_row}
     for row, other in zip(grown.runner_up_of[is_needed].tolist(), others, strict=True):
         condition = other.condition(0, levels[node_of_row[row]].get(other.feature))
-        runners_up[row].append(RunnerUp(other.feature, condition, other.gain))
+        runners_up[row].append(RunnerUp(other.feature, condition, other.gain).given_by(other))
     return tuple(splits), tuple(map(tuple, runners_up.values()))

@@ -86,7 +86,7 @@ def assign_folds(
     elif is_merged and share:
         found = observations.find_observations(rows, options.weight_type)
         if found.n_copies or description.weight_type == "importance":
-            design_effect = observations.design_effect(rows, found)
+            design_effect = observations.design_effect(rows, found, has_weights=description.weight_type is not None)
 
     if share is None:
         bucket, low, high = sql("held_out"), np.array([0] * plan.refits + [1]), np.array([0] * plan.refits + [2])

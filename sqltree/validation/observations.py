@@ -80,12 +80,14 @@ def find_observations(merged: EncodedRows, weight_type: WeightType | None) -> Ob
     return Observations(None, counts.copies)
 
 
-def design_effect(rows: EncodedRows, observations: Observations) -> float:
+def design_effect(rows: EncodedRows, observations: Observations, has_weights: bool) -> float:
     """Return Kish's factor on the variance of a sum over merged rows, against as many independent rows of weight 1.
 
     SELECT SUM(w * w / <number of observations>) / SUM(w) AS factor FROM rows
     """
-    squares = sql("w * w / :count", count=observations.per_row.copy()) if observations.per_row else sql("w * w")
+    squares = sql("w * w" if has_weights else "w * n")  # An exposure is no weight: it does not multiply an observation.
+    if observations.per_row:
+        squares = sql(":squares / :count", squares=squares, count=observations.per_row.copy())
     query = select("SELECT SUM(:squares) / SUM(w) AS factor FROM :rows", squares=squares, rows=rows.relation.table)
     return max(float(rows.engine.fetch(rows.relation.statement(query))[0][0].as_py()), 1.0)
 

@@ -9,6 +9,7 @@ import numpy as np
 from sqltree.arrays import TIE, Floats, Ints
 from sqltree.induction.objectives.base import HeldOutLoss, Objective
 from sqltree.model.fitted import SizeScore, Validation
+from sqltree.model.monotone import within_bounds
 from sqltree.model.smoothing import shrink
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.options import Loss, Selection, Smoothing, TreeOptions
@@ -27,6 +28,7 @@ class FoldTrees:
 
     Attributes:
         design_effect: As in `Folds`.
+        order: (n_nodes,) the `sibling_order` that `monotone` asks for.
     """
 
     trees: TreeArrays
@@ -34,6 +36,7 @@ class FoldTrees:
     objective: Objective
     smoothing: Smoothing
     design_effect: float
+    order: Ints
 
     @cached_property
     def held_out_totals(self) -> Floats:
@@ -52,7 +55,8 @@ class FoldTrees:
 
     def values(self, shrinkage: float) -> Floats:
         """Return (n_nodes, n_outputs) what each node predicts as a leaf."""
-        return shrink(self.trees, self._unsmoothed, shrinkage)
+        smoothed = shrink(self.trees, self._unsmoothed, shrinkage)
+        return within_bounds(self.trees, smoothed, self.order, self.objective.target.positive)
 
     @cached_property
     def _unsmoothed(self) -> Floats:
@@ -98,11 +102,7 @@ def validate(
         if options.select:
             subtree = _select_subtree(path, curves, folds, losses, options.select)
         else:
-            total, squares = curves.by_subtree(losses.total), curves.by_subtree(losses.squares)
-            standard_error = _standard_error(total, squares, folds)[total.argmin()]
-            total = by_strength.min(axis=0) if loss == "impurity" else total
-            share = folds.held_out_weight / tree.weight[0]
-            subtree = median_subtree(path, total, standard_error, _noise_gain(folds, total.min()), share)
+            subtree = _default_subtree(path, curves, folds, losses, by_strength if loss == "impurity" else None)
         pruned = path.pruned_nodes(subtree)
     elif options.prune == "reduced_error":
         pruned = reduced_error_pruning(folds.trees, folds.losses("error", 0.0).total, forced_depth)
@@ -149,12 +149,15 @@ def _select_subtree(path: PruningPath, curves: _Curves, folds: FoldTrees, losses
     return int(np.flatnonzero(total <= total[best] + margin + TIE * total.max())[-1])
 
 
-def _noise_gain(folds: FoldTrees, least_loss: float) -> float:
-    """Return what one given split of noise gains for each degree of freedom. For regression, that is a row's loss."""
-    objective, n_classes = folds.objective, len(folds.objective.target.classes)
-    if n_classes > 1:
-        return folds.design_effect * float(objective.noise_gain(objective.class_totals)) / (n_classes - 1)
-    return folds.design_effect * least_loss / folds.held_out_weight
+def _default_subtree(
+    path: PruningPath, curves: _Curves, folds: FoldTrees, losses: HeldOutLoss, by_strength: Floats | None
+) -> int:
+    """`by_strength` is (n_strengths, n_subtrees) the same loss at each shrinkage, if a subtree may take its best."""
+    total, squares = curves.by_subtree(losses.total), curves.by_subtree(losses.squares)
+    standard_error = _standard_error(total, squares, folds)[total.argmin()]
+    total, weight = total if by_strength is None else by_strength.min(axis=0), folds.held_out_weight
+    noise_gain = folds.design_effect * folds.objective.held_out_noise_gain(total.min() / weight)
+    return median_subtree(path, total, standard_error, noise_gain, weight / path.tree.weight[0])
 
 
 def _tied_for_least(values: Floats) -> Ints:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -5,8 +6,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 import matplotlib
+import pandas as pd
 import pytest
 
+import sqltree
+from sqltree.report import cards
 from sqltree.report.diagram import plot_tree
 from sqltree.report.layout import node_positions
 from tests.report import trees
@@ -70,3 +74,19 @@ def test_without_matplotlib_the_error_names_the_extra():
     script = "import sys; sys.modules['matplotlib'] = None; from sqltree.report import charts, diagram, page"
     run = subprocess.run([sys.executable, "-c", f"{script}; diagram.plot_tree(None)"], capture_output=True, text=True)
     assert 'SQLTreeError: Pictures need Matplotlib, the "plot" extra' in run.stderr
+
+
+@pytest.mark.parametrize("template", ["{}{}", "{1}{0}", "{0:.30}{1}{0:.29}"])
+def test_long_categories_can_be_told_apart_or_are_counted(template):
+    names = [template.format("Wholesale of machinery, equipment and supplies for industry", k) for k in range(8)]
+    frame = pd.DataFrame({"sector": names, "z": range(8), "y": [0] * 4 + [1] * 4})
+    tree = sqltree.fit(frame, "y", features="sector", prune="none")
+    for node in tree.root.children:
+        on_card = "".join(cards.card_for(tree.model, node).condition)
+        counted = re.search(r"and (\d) more}$", on_card)
+        assert len(set(re.findall(r"\d", on_card[: counted.start()]))) + int(counted[1]) == 4
+    assert all(f"{k}" in "".join(re.findall("sector in {.*?}", tree.to_dot())) for k in range(8))
+    ticks = (
+        sqltree.fit(frame, "y", first_splits="sector").plot_partition("sector", "z", frame).axes[0].get_xticklabels()
+    )
+    assert len({tick.get_text() for tick in ticks}) == 8

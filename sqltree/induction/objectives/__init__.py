@@ -4,6 +4,7 @@ import numpy as np
 
 from sqltree.induction.objectives.base import Objective
 from sqltree.induction.objectives.class_criteria import Entropy, GainRatio, Gini, Misclassification, Twoing
+from sqltree.induction.objectives.poisson import Poisson
 from sqltree.induction.objectives.regression import SquaredError
 from sqltree.induction.objectives.significance import ChiSquare, FTest
 from sqltree.model.fitted import Model
@@ -18,6 +19,7 @@ OBJECTIVES: dict[str, type[Objective]] = {
     "error": Misclassification,
     "squared_error": SquaredError,
     "f_test": FTest,
+    "poisson": Poisson,
 }
 
 
@@ -30,4 +32,5 @@ def objective_of(model: Model) -> Objective:
     default = default_objective(model.target)
     found = OBJECTIVES.get(model.criterion, default)
     class_totals = model.tree.statistics[0] if model.target.classes else np.empty(0)
-    return (found if found.task == default.task else default)(model.target, class_totals, (0.0, 0.0))
+    mean = 0.0 if model.target.classes else model.tree.statistics.item(0, 0)
+    return (found if found.task == default.task else default)(model.target, class_totals, (mean, mean))

@@ -1,17 +1,19 @@
 """`Objective`: what a tree learns. It owns the SQL sums, the gain of a split, the leaf values and the losses."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from sqltree.arrays import Floats, Ints, Mask, share_of
+from sqltree.errors import SQLTreeError
 from sqltree.histograms.aggregates import Aggregates
 from sqltree.histograms.sparse import Histograms
 from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.options import Loss, Task
 from sqltree.ragged import RaggedIndex
+from sqltree.sources.training_rows import TrainingRows
 
 
 class SplitSums(NamedTuple):
@@ -63,11 +65,17 @@ class Objective(ABC):
     compares_gains: ClassVar[bool] = True
     """Whether `score` is the gain itself."""
     needs_binary_splits: ClassVar[bool] = False
+    least_events: ClassVar[float] = 0.0
+    """The `events` that a branch needs in any tree."""
 
     def __init__(self, target: Target, class_totals: Floats, target_range: tuple[float, float]) -> None:
         self.target = target
         self.class_totals = class_totals
         self.target_range = target_range
+
+    @classmethod
+    def for_rows(cls, target: Target, class_totals: Floats, rows: TrainingRows) -> Self:
+        return cls(target, class_totals, rows.target_range or (0.0, 0.0))
 
     # What the database sums
 
@@ -97,6 +105,18 @@ class Objective(ABC):
         return share_of(sums, self.weight(sums))
 
     @abstractmethod
+    def value(self, sums: Floats) -> Floats:
+        """Return what `monotone` refers to, the positive class's share or the mean: (n_sums, ...) to (...)."""
+
+    def events(self, sums: Floats) -> Floats:
+        """Return what `min_events` refers to: (n_sums, ...) to (...)."""
+        raise SQLTreeError('min_events needs a positive class, or criterion="poisson".')
+
+    def in_units_of_sums(self, values: Floats) -> Floats:
+        """Convert predictions to the units of `value`."""
+        return (values - self.bin_aggregates.offset) / self.bin_aggregates.unit
+
+    @abstractmethod
     def branch_gain(self, branch: Floats, parent: Floats) -> Floats:
         """Return what one branch adds to the gain of its split: (n_sums, ...) to (...).
 
@@ -123,6 +143,10 @@ class Objective(ABC):
     def standardize(self, histograms: Histograms, node_sums: Floats) -> Histograms:
         """Rescale the sums of each node's histograms, so that one tolerance suits the gains of all nodes."""
         return histograms
+
+    def standardize_values(self, values: Floats, node_sums: Floats) -> Floats:
+        """Rescale (n_nodes, k) values as `standardize` does those of the nodes' bins."""
+        return values
 
     def gain_scale(self, node_sums: Floats) -> Floats:
         """Return (n_nodes,) the factor that undoes `standardize` on the gains of each node."""
@@ -204,6 +228,10 @@ class Objective(ABC):
     @abstractmethod
     def validation_score(self, errors: Floats, held_out: Floats) -> Floats:
         """Turn total errors into accuracy or R2. `held_out` has the (n_sums,) additive sums of all held-out rows."""
+
+    @abstractmethod
+    def held_out_noise_gain(self, mean_loss: float) -> float:
+        """Return what one given split of noise gains for each degree of freedom, from the least mean held-out loss."""
 
     def reported_unit(self, loss: Loss) -> float:
         """Return the factor from the validation loss to the unit in which reports give it."""

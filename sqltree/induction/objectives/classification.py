@@ -75,6 +75,12 @@ class Classification(Objective):
     def per_unit_weight(self, sums: Floats) -> Floats:
         return shares(self.with_class_weights(sums))
 
+    def value(self, sums: Floats) -> Floats:
+        return share_of(self.events(sums), self.weight(sums))
+
+    def events(self, sums: Floats) -> Floats:
+        return super().events(sums) if self.target.positive is None else np.asarray(sums[self.target.positive])
+
     def branch_gain(self, branch: Floats, parent: Floats) -> Floats:
         return self.divergence(self.with_class_weights(branch), parent)
 
@@ -137,6 +143,9 @@ class Classification(Objective):
 
     def validation_score(self, errors: Floats, held_out: Floats) -> Floats:
         return np.asarray(1 - errors / held_out.sum())
+
+    def held_out_noise_gain(self, mean_loss: float) -> float:
+        return float(self.noise_gain(self.class_totals)) / max(len(self.target.classes) - 1, 1)
 
     def reported_unit(self, loss: Loss) -> float:
         """As in scikit-learn, the Brier score of two classes counts only one of them."""

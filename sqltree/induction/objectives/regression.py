@@ -56,8 +56,11 @@ class Regression(Objective):
     def weight(self, sums: Floats) -> Floats:
         return np.asarray(sums[0])
 
+    def value(self, sums: Floats) -> Floats:
+        return share_of(sums[1], sums[0])
+
     def category_order(self, histograms: Histograms) -> Floats:
-        return share_of(histograms.sums[1], histograms.sums[0])
+        return self.value(histograms.sums)
 
     def row_loss(self, sums: Floats) -> Floats:
         """Gains must be scaled as a deviance is, so that a row of noise has a loss of about 1."""
@@ -83,7 +86,7 @@ class Regression(Objective):
         squared_error = tree.over_subtree(np.add, np.where(tree.is_leaf, of_leaf, between))
         statistics = [mean, squared_error]
         if self.loss_term != SQUARE:
-            statistics.append(self._total_loss(self._in_units_of_sums(mean), tree.statistics))
+            statistics.append(self._total_loss(self.in_units_of_sums(mean), tree.statistics))
         return replace(tree, weight=round_near_whole(weight), statistics=np.column_stack(statistics))
 
     def with_weights_times(self, tree: TreeArrays, factor: float) -> TreeArrays:
@@ -100,7 +103,7 @@ class Regression(Objective):
         return statistics[:, -1]
 
     def validation_loss(self, value: Floats, held_out: Floats, loss: Loss) -> HeldOutLoss:
-        predicted = self._in_units_of_sums(value[:, 0])
+        predicted = self.in_units_of_sums(value[:, 0])
         a, b, c = self.loss_coefficients(predicted)
         weight, y, y_squared = held_out.T[:3]
         term, y_term, term_squared = held_out.T[-5:-2]
@@ -114,13 +117,13 @@ class Regression(Objective):
         spread = squares - total * total / weight
         return np.asarray(1 - errors / spread) if spread > 1e-12 * squares else np.where(errors > 0, 0.0, 1.0)
 
+    def held_out_noise_gain(self, mean_loss: float) -> float:
+        return mean_loss
+
     def _total_loss(self, predicted: Floats, node_sums: Floats) -> Floats:
         a, b, c = self.loss_coefficients(predicted)
         term = node_sums[:, len(self.node_aggregates.terms)]
         return np.asarray(np.maximum(a * node_sums[:, 0] + b * node_sums[:, 1] + c * term, 0))
-
-    def _in_units_of_sums(self, target: Floats) -> Floats:
-        return (target - self.bin_aggregates.offset) / self.bin_aggregates.unit
 
 
 class SquaredError(Regression):
@@ -144,6 +147,11 @@ class SquaredError(Regression):
         centred = total - weight * mean
         spreads = [(square - mean * (total + centred)) / deviation / deviation for square in squares]
         return replace(histograms, sums=np.array([weight, centred / deviation, *spreads]))
+
+    @np.errstate(all="ignore")  # A node that is not open may have no sums.
+    def standardize_values(self, values: Floats, node_sums: Floats) -> Floats:
+        mean, deviation = self._mean_and_deviation(node_sums)[..., None]
+        return np.asarray((values - mean) / deviation)
 
     def noise_share(self, gain: Floats, weight: Floats, n_categories: Ints) -> Floats:
         """The residual variance, as in an F test. The node's own variance is 1."""

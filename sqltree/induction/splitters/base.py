@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from sqltree.arrays import Floats, Ints, Labels, Mask
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.splits import BinSplits, are_categorical
 from sqltree.histograms.sparse import Histograms
+from sqltree.induction.constraints import Constraints
 from sqltree.induction.objectives.base import Objective
 from sqltree.induction.splitters.categories import branch_per_category
 from sqltree.induction.splitters.search import ROUNDING, Candidates, CandidateScores, SplitSearch
@@ -45,7 +47,13 @@ class Splitter(ABC):
     weight_tolerance: ClassVar[float] = 0.0
     """As in `SplitSearch`."""
 
-    def __init__(self, options: TreeOptions, objective: Objective, mappers: Sequence[BinMapper]) -> None:
+    def __init__(
+        self,
+        options: TreeOptions,
+        objective: Objective,
+        mappers: Sequence[BinMapper],
+        constraints: Constraints | None = None,
+    ) -> None:
         self.options = options
         self.objective = objective
         self.mappers = mappers
@@ -53,7 +61,12 @@ class Splitter(ABC):
         is_categorical, missing_is_value = are_categorical(mappers), options.missing == "branch"
         self.n_categories = np.array([mapper.n_bins - 1 for mapper in mappers], dtype=np.int64) * is_categorical
         self.search = SplitSearch(
-            objective, is_categorical, options.min_leaf or 0, missing_is_value, self.weight_tolerance
+            objective,
+            is_categorical,
+            options.min_leaf or 0,
+            missing_is_value,
+            constraints or Constraints(),
+            self.weight_tolerance,
         )
 
     @classmethod
@@ -78,7 +91,7 @@ class Splitter(ABC):
             with_nulls := histograms.select(is_splittable & histograms.has_missing & self.tries_null(is_categorical))
         ):
             candidates.append(null_splits(with_nulls, self.search))
-        return candidates
+        return [self.search.only_allowed(each) for each in candidates]
 
     @abstractmethod
     def split_categorical(self, histograms: Histograms) -> Iterator[Candidates]: ...
@@ -91,8 +104,19 @@ class Splitter(ABC):
         return False
 
     def for_forced_splits(self) -> "Splitter":
-        """Return a splitter for `first_splits`, without the rules that could refuse a split."""
-        return type(self)(replace(self.options, min_leaf=0), self.objective, self.mappers)
+        """Return a splitter for `first_splits`, which only the user's own limits can refuse."""
+        constraints = self.search.constraints
+        if constraints.has_user_limits:
+            return type(self)(
+                self.options, self.objective, self.mappers, replace(constraints, limits_every_branch=True)
+            )
+        return type(self)(replace(self.options, min_leaf=0), self.objective, self.mappers, constraints)
+
+    def with_bounds(self, bounds: Floats) -> "Splitter":
+        """Return a splitter for one level, with the `Constraints.bounds` of its nodes."""
+        bounded = copy(self)
+        bounded.search = replace(self.search, constraints=replace(self.search.constraints, bounds=bounds))
+        return bounded
 
     # From candidates to splits
 

@@ -45,7 +45,7 @@ class C45Splitter(Id3Splitter):
         yield split_after(best, is_valid, scan, self.search, penalty[is_valid])
 
     def for_forced_splits(self) -> Splitter:
-        return Id3Splitter(self.options, self.objective, self.mappers).for_forced_splits()
+        return Id3Splitter(self.options, self.objective, self.mappers, self.search.constraints).for_forced_splits()
 
     def choose(self, scores: CandidateScores, nodes: RaggedIndex) -> tuple[Ints, Labels]:
         weight = scores.node_weight[nodes.starts]
@@ -54,7 +54,10 @@ class C45Splitter(Id3Splitter):
         return best, np.where(scores.score[best] > margin, "", "no gain").astype(object)
 
     def complete(self, splits: BinSplits, branch_sums: Floats) -> tuple[BinSplits, Floats]:
-        """Give every category of the table a branch, even one that has no rows at the node."""
+        """Give every category of the table a branch, even one that has no rows at the node, unless some are pooled."""
+        constraints = self.search.constraints
+        if constraints.pools_categories or (constraints.has_user_limits and self.options.first_splits):
+            return splits, branch_sums
         is_expanded = self.search.is_categorical[splits.feature] & ~splits.tests_null_only
         n_categories, has_own_missing = self.n_categories[splits.feature], splits.missing_branch >= 0
         old = splits.branch_index

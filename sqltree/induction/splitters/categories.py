@@ -17,13 +17,35 @@ MAX_EXHAUSTIVE = 12
 
 
 def branch_per_category(histograms: Histograms, search: SplitSearch) -> Candidates:
-    """Give each category a branch, with any for NULL last. At least two of the branches must reach `min_leaf`."""
+    """Give each category a branch, with any for NULL last. Two branches must reach `min_leaf`, or all."""
+    if search.constraints.pools_categories:
+        pooled = search.evaluate(histograms, _pool_small_categories(histograms, search))
+        return pooled[pooled.splits.n_branches > 1]
     has_branch = (histograms.code > 0) | search.missing_is_value
     is_large = has_branch & search.is_large_enough(search.objective.weight(histograms.sums))
     histograms = histograms.select(histograms.bins.count(is_large) >= 2)
     bins = histograms.bins
     branch = bins.position - bins.repeat(histograms.has_missing)
     return search.evaluate(histograms, branch % bins.repeat(bins.lengths) if search.missing_is_value else branch)
+
+
+def _pool_small_categories(histograms: Histograms, search: SplitSearch) -> Ints:
+    """Return each bin's branch. Categories that are too small share one or, if it is too, join the lightest other."""
+    bins, index, is_known = histograms.bins, np.arange(len(histograms.code)), histograms.code > 0
+    has_branch, is_large = is_known | search.missing_is_value, search.is_large_enough_alone(histograms.sums)
+    is_small = has_branch & ~is_large
+    lightest = bins.argmax(np.where(has_branch & is_large, -search.objective.weight(histograms.sums), -np.inf))
+    stands_alone = search.is_large_enough_alone(bins.sum(histograms.sums * is_small))
+    pool = np.where(
+        stands_alone | (bins.count(has_branch & is_large) == 0), bins.argmax(is_small.astype(float)), lightest
+    )
+    group = np.where(is_small, bins.repeat(pool), index)
+
+    # Branches are numbered by their first categories, so one that holds only NULL is last.
+    first = np.full(len(index), np.inf)
+    np.minimum.at(first, group, np.where(is_known, index, bins.repeat(bins.lasts) + 0.5))
+    rank = np.unique(first[group], return_inverse=True)[1]
+    return np.where(has_branch, rank + bins.repeat(bins.max(-rank)), -1)
 
 
 def best_subsets(histograms: Histograms, search: SplitSearch) -> tuple[Mask, Ints]:
@@ -41,7 +63,8 @@ def best_subsets(histograms: Histograms, search: SplitSearch) -> tuple[Mask, Int
         unsure = np.flatnonzero(is_unsure & (bins.lengths == length))
         for batch in np.array_split(unsure, 1 + (len(unsure) * len(categories.sums) << length) // (4 * CHUNK_SIZE)):
             own_bins = bins.starts[batch, None] + np.arange(length)
-            goes_right[own_bins], is_valid[batch] = _best_of_all_subsets(categories.sums[:, own_bins], search)
+            sums, node = categories.sums[:, own_bins], categories.node[batch]
+            goes_right[own_bins], is_valid[batch] = _best_of_all_subsets(sums, node, search)
 
     first_known = bins.starts + categories.has_missing
     branch = np.full(len(histograms.code), -1)
@@ -84,7 +107,7 @@ def _best_prefixes(categories: Histograms, search: SplitSearch) -> tuple[Mask, M
     return goes_right, np.isfinite(gain[best]), bins.max(scan.gain) > gain[best] * (1 + TIE) + tolerance
 
 
-def _best_of_all_subsets(sums: Floats, search: SplitSearch) -> tuple[Mask, Mask]:
+def _best_of_all_subsets(sums: Floats, node: Ints, search: SplitSearch) -> tuple[Mask, Mask]:
     """Return each category's side and whether there is a split, from (n_sums, n_histograms, n_categories) sums."""
     objective, subsets = search.objective, _subsets(sums.shape[-1])
     inside, outside = sums @ subsets.T.astype(float), sums @ (~subsets).T.astype(float)
@@ -92,6 +115,7 @@ def _best_of_all_subsets(sums: Floats, search: SplitSearch) -> tuple[Mask, Mask]
     parent = objective.per_unit_weight(totals)[..., None]
     gain = objective.branch_gain(inside, parent) + objective.branch_gain(outside, parent)
     gain[~search.is_large_enough(np.minimum(objective.weight(inside), objective.weight(outside)))] = -np.inf
+    gain[~search.constraints.allows(objective, inside, outside, node[:, None])] = -np.inf
     by_histogram = RaggedIndex(np.full(len(gain), len(subsets)))
     best = by_histogram.argmax(gain.ravel(), ROUNDING * objective.weight(totals))
     return subsets[best - by_histogram.starts], np.isfinite(gain.ravel()[best])

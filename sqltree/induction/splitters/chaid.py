@@ -44,7 +44,7 @@ class ChaidSplitter(Splitter):
         return best, np.where(is_significant, stop_reason, "not significant")
 
     def _merge(self, histograms: Histograms, width: int) -> Candidates:
-        categories = self.search.bins_to_divide(histograms)
+        categories = self._made_monotone(self.search.bins_to_divide(histograms))
         is_ordered = ~self.search.is_categorical[categories.feature]
         is_floating = is_ordered & categories.has_missing  # NULL may join any group of an ordered feature.
         first_group = self._first_groups(categories, is_ordered)
@@ -57,7 +57,7 @@ class ChaidSplitter(Splitter):
         groups.merge_similar(self.options.alpha_merge, keep=2 + is_floating)
         groups.place_floating(np.flatnonzero(is_floating))
         log_p_to_compete = np.minimum(groups.log_p() + log_multiplier(), 0)  # As in SPSS: before small groups merge.
-        groups.merge_small(self.search.least_weight(self.search.min_leaf))
+        groups.merge_small(self.search.is_large_enough_alone)
 
         branch = np.full(len(histograms.code), -1)
         final_group = groups.merged_into[categories.bins.group, first_group]
@@ -65,6 +65,22 @@ class ChaidSplitter(Splitter):
         candidates = self.search.evaluate(histograms, branch)
         splits = replace(candidates.splits, log_p=np.minimum(candidates.splits.log_p + log_multiplier(), 0))
         return replace(candidates, splits=splits).with_scores(-log_p_to_compete)
+
+    def _made_monotone(self, categories: Histograms) -> Histograms:
+        """Give neighbouring ranges that break `monotone` the target of them all, so that they are merged first."""
+        directions = self.search.constraints.direction_of(categories.feature)
+        if not directions.any():
+            return categories
+        from scipy.optimize import isotonic_regression  # It is slow to import.
+
+        sums = categories.sums.copy()
+        for index in np.flatnonzero(directions):
+            own = slice(categories.bins.starts[index] + categories.has_missing[index], categories.bins.lasts[index] + 1)
+            weight, values = self.objective.weight(sums[:, own]), self.objective.value(sums[:, own])
+            ends = isotonic_regression(directions[index] * values, weights=weight).blocks
+            blocks = RaggedIndex(np.diff(ends))
+            sums[:, own] = blocks.repeat(blocks.sum(sums[:, own])) * blocks.shares(weight)
+        return replace(categories, sums=sums)
 
     def _first_groups(self, categories: Histograms, is_ordered: Mask) -> Ints:
         """Return (n_bins,) the group in which each category starts. NULL comes last and alone."""

@@ -1,6 +1,7 @@
 """`CategoryGroups`: CHAID's merging of categories, for many histograms at once."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -76,11 +77,11 @@ class CategoryGroups:
         is_better = (count > 2) & (self._test(merged, count - 1) < self._test(self.sums[:, histograms], count))
         self._merge(histograms[is_better], nearest[is_better], null[is_better])
 
-    def merge_small(self, least_weight: float) -> None:
-        """Merge each group that is too light, the lightest first, with the most similar one."""
+    def merge_small(self, is_large_enough: Callable[[Floats], Mask]) -> None:
+        """Merge each group that is too small, the lightest first, with the most similar one."""
         while True:
-            weight = np.where(self.exists, self._objective.weight(self.sums), np.inf)
-            histograms = np.flatnonzero((weight.min(axis=1) < least_weight) & (self.count() > 1))
+            weight = np.where(self.exists & ~is_large_enough(self.sums), self._objective.weight(self.sums), np.inf)
+            histograms = np.flatnonzero((weight.min(axis=1) < np.inf) & (self.count() > 1))
             if not len(histograms):
                 return
             lightest = weight[histograms].argmin(axis=1)

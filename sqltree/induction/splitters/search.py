@@ -9,7 +9,9 @@ import numpy as np
 from sqltree.arrays import TIE, ArrayTable, Floats, Ints, Mask
 from sqltree.binning.splits import BinSplits
 from sqltree.histograms.sparse import Histograms
+from sqltree.induction.constraints import Constraints
 from sqltree.induction.objectives.base import Objective, SplitSums
+from sqltree.model.monotone import sibling_order
 from sqltree.ragged import RaggedArray, RaggedIndex
 
 ROUNDING = 1e-14
@@ -78,6 +80,7 @@ class SplitSearch:
     is_categorical: Mask
     min_leaf: float
     missing_is_value: bool
+    constraints: Constraints
     weight_tolerance: float = 0.0
 
     @cached_property
@@ -91,6 +94,27 @@ class SplitSearch:
 
     def is_large_enough(self, weight: Floats) -> Mask:
         return weight >= self.least_weight(self.min_leaf)
+
+    def is_large_enough_alone(self, sums: Floats) -> Mask:
+        """Return whether (n_sums, ...) sums meet all the limits on the size of a leaf."""
+        has_weight = self.is_large_enough(self.objective.weight(sums))
+        return has_weight & self.constraints.has_enough_events(self.objective, sums)
+
+    def only_allowed(self, candidates: Candidates) -> Candidates:
+        """Drop the candidates that break a constraint. A search that keeps to them by itself finds better ones."""
+        constraints, objective, splits = self.constraints, self.objective, candidates.splits
+        if not (len(candidates) and (constraints.pools_categories or constraints.is_monotone)):
+            return candidates
+        sums, branches = candidates.unpack_sums(objective.bin_aggregates.n_additive)[0], splits.branch_index
+        is_allowed = constraints.has_enough_events(objective, sums)
+        if constraints.limits_every_branch:
+            is_allowed &= self.is_large_enough(objective.weight(sums))
+        if constraints.is_monotone:
+            values = objective.value(sums)
+            order = sibling_order(constraints.directions[splits.feature], splits.n_known_branches, branches)
+            is_allowed &= constraints.is_within_bounds(values, branches.repeat(candidates.scores.node))
+            is_allowed &= order * np.diff(values, append=0) >= -TIE
+        return candidates[branches.count(~is_allowed) == 0]
 
     def bins_to_divide(self, histograms: Histograms) -> Histograms:
         """Return the bins that a split gives a branch: all of them, or all but NULL's."""

@@ -44,7 +44,7 @@ def best_thresholds(histograms: Histograms, search: SplitSearch, deduction: Floa
 
 def scan_thresholds(known: Histograms, missing: Floats, search: SplitSearch, min_side: Floats | float) -> ThresholdScan:
     """Compute the gain of every threshold. Each side needs a weight of `min_side`, which may differ from bin to bin."""
-    objective, bins = search.objective, known.bins
+    objective, constraints, bins = search.objective, search.constraints, known.bins
     places_missing = search.missing_is_value and bool(missing.any())
     left = known.cumulative_sums()
     right = bins.repeat(known.totals) - left
@@ -55,6 +55,10 @@ def scan_thresholds(known: Histograms, missing: Floats, search: SplitSearch, min
         gain = objective.branch_gain(left, parent) + objective.branch_gain(right, parent)
         gain[np.minimum(objective.weight(left), objective.weight(right)) < least] = -np.inf
         gain[bins.lasts] = -np.inf
+        if constraints.min_events or constraints.is_monotone:
+            # Categories are scanned in the order of their values, which is not the one that `monotone` means.
+            direction = constraints.direction_of(known.feature) * ~search.is_categorical[known.feature]
+            gain[~constraints.allows(objective, left, right, bins.repeat(known.node), bins.repeat(direction))] = -np.inf
         return gain
 
     if not places_missing:

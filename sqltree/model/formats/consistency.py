@@ -18,7 +18,7 @@ def check_consistency(model: Model) -> None:
     require(_are_distinct([column.name for column in model.columns]), "two columns have one name")
     _check_target(model.target)
     _check_structure(model)
-    _check_weights(model.tree, len(model.target.classes))
+    _check_weights(model.tree, len(model.target.classes), allows_empty_splits=model.is_edited)
     if model.whole_rows:
         _check_weights(model.whole_rows, len(model.target.classes), allows_empty_splits=True)
     for split in model.splits:
@@ -44,8 +44,9 @@ def _check_structure(model: Model) -> None:
     _require_of_nodes((tree.parent < ids) & ((tree.parent >= 0) | (ids == 0)), "the parent is not an earlier node")
     _require_of_nodes(tree.in_preorder()[1] == ids, "the nodes are not in preorder")
     require(all(index < len(tree) for index in model.pruned), "a pruned node does not exist")
-    ids_ascend = all(before < after for before, after in pairwise(model.ids))
-    require(not model.ids or (len(model.ids) == len(tree) and not model.ids[0] and ids_ascend), "the ids do not fit")
+    require(
+        not model.ids or (len(set(model.ids)) == len(model.ids) == len(tree) and not model.ids[0]), "the ids do not fit"
+    )
     require(len(model.runners_up) == len(model.splits), "the runners-up do not fit the splits")
     _require_of_nodes(tree.split < len(model.splits), "the split does not exist")
     n_branches = np.array([*(split.branches for split in model.splits), 0])  # The last entry serves the leaves.

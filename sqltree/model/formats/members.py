@@ -73,6 +73,7 @@ class SavedSplit(Saved):
     gain: Number = 0.0
     statistic: Number | None = None
     log_p: Number | None = None
+    by_hand: bool = False
 
     @classmethod
     def write(cls, split: Split) -> Self:
@@ -85,6 +86,7 @@ class SavedSplit(Saved):
             gain=write_number(split.gain),
             statistic=None if split.statistic is None else write_number(split.statistic),
             log_p=None if split.log_p is None else write_number(split.log_p),
+            by_hand=split.by_hand,
         )
 
     def read(self, feature_kinds: Mapping[str, Kind]) -> Split:
@@ -100,6 +102,7 @@ class SavedSplit(Saved):
             gain=float(self.gain),
             statistic=None if self.statistic is None else float(self.statistic),
             log_p=None if self.log_p is None else float(self.log_p),
+            by_hand=self.by_hand,
         )
 
 
@@ -107,13 +110,16 @@ class SavedRunnerUp(Saved):
     feature: Text
     condition: Text
     gain: Number
+    split: SavedSplit | None = None
 
     @classmethod
     def write(cls, runner_up: RunnerUp) -> Self:
-        return cls(runner_up.feature, runner_up.condition, write_number(runner_up.gain))
+        split = SavedSplit.write(runner_up.split) if runner_up.split else None
+        return cls(runner_up.feature, runner_up.condition, write_number(runner_up.gain), split)
 
-    def read(self) -> RunnerUp:
-        return RunnerUp(self.feature, self.condition, float(self.gain))
+    def read(self, feature_kinds: Mapping[str, Kind]) -> RunnerUp:
+        runner_up = RunnerUp(self.feature, self.condition, float(self.gain))
+        return runner_up.given_by(self.split.read(feature_kinds)) if self.split else runner_up
 
 
 class SavedSize(Saved):

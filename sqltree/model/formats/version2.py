@@ -1,5 +1,8 @@
 """Format version 2, the one that is written: a list of trees, each as parallel arrays."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from msgspec import structs
 
@@ -16,7 +19,9 @@ from sqltree.model.formats.members import (
     SavedValidation,
 )
 from sqltree.model.formats.values import Count, Finite, OptionalIndex, Text, Weight
+from sqltree.model.settings import KEPT_OPTIONS, Settings
 from sqltree.model.tree_arrays import TreeArrays
+from sqltree.options import FitArguments, check_options
 
 
 class SavedTree(Saved):
@@ -39,10 +44,17 @@ class SavedTree(Saved):
 class Document(SavedHeader):
     mix: bool
     trees: list[SavedTree]
+    options: dict[str, Any] = {}
+    weight_unit: Weight = 1.0
+    not_sql: list[Text] = []
+    is_edited: bool = False
 
     def read(self) -> Model:
         require(len(self.trees) == 1, f"it has {len(self.trees)} trees instead of one")
-        return read_model(self, self.trees[0], self.mix)
+        require(self.weight_unit > 0 and set(self.options) <= set(KEPT_OPTIONS), "the options are not those of a fit")
+        check_options(FitArguments(None, "", **self.options))
+        settings = Settings(self.options, self.weight_unit, frozenset(self.not_sql))
+        return replace(read_model(self, self.trees[0], self.mix, self.is_edited), settings=settings)
 
 
 def write_document(model: Model) -> Document:
@@ -75,10 +87,14 @@ def write_document(model: Model) -> Document:
         validation=SavedValidation.write(model.validation) if model.validation else None,
         notes=list(model.notes),
         trees=[tree],
+        options=dict(model.settings.options),
+        weight_unit=model.settings.weight_unit,
+        not_sql=sorted(model.settings.not_sql),
+        is_edited=model.is_edited,
     )
 
 
-def read_model(header: SavedHeader, saved: SavedTree, mix: bool) -> Model:
+def read_model(header: SavedHeader, saved: SavedTree, mix: bool, is_edited: bool = False) -> Model:
     """Build a model from the parts of a file. A ValueError names the first thing that is wrong with them."""
     columns = tuple(column.read() for column in header.columns)
     feature_kinds = {column.name: column.kind for column in columns if column.role.is_feature}
@@ -88,7 +104,7 @@ def read_model(header: SavedHeader, saved: SavedTree, mix: bool) -> Model:
         columns=columns,
         tree=_read_arrays(saved),
         splits=tuple(split.read(feature_kinds) for split in saved.splits),
-        runners_up=tuple(tuple(runner_up.read() for runner_up in others) for others in saved.runners_up),
+        runners_up=tuple(tuple(runner_up.read(feature_kinds) for runner_up in others) for others in saved.runners_up),
         pruned=frozenset(saved.pruned),
         ids=tuple(saved.id),
         whole_rows=_read_arrays(whole_rows) if saved.whole_weight else None,
@@ -102,6 +118,7 @@ def read_model(header: SavedHeader, saved: SavedTree, mix: bool) -> Model:
         forced_depth=header.forced_depth,
         validation=header.validation.read() if header.validation else None,
         notes=tuple(header.notes),
+        is_edited=is_edited,
     )
     check_consistency(model)
     return model

@@ -38,7 +38,8 @@ HISTOGRAM_1D = """
 """
 # The target is in `label` for classification, and in `number` for regression. The other column is NULL.
 HISTOGRAM_2D = """
-    SELECT x_bin, y_bin, label, COUNT(*) AS n, AVG(number) AS mean,
+    SELECT x_bin, y_bin, label, COUNT(*) AS n,
+        SUM(w * number) / NULLIF(SUM(CASE WHEN number IS NOT NULL THEN w END), 0) AS mean,
         MIN(x) AS x_low, MAX(x) AS x_high, MIN(y) AS y_low, MAX(y) AS y_high
     FROM :rows AS points GROUP BY x_bin, y_bin, label ORDER BY n DESC, x_bin, y_bin LIMIT :max_rows
 """
@@ -85,7 +86,7 @@ def count_cells(rows: ScoringSource, model: Model, x: PlotAxis, y: PlotAxis) -> 
     axes = {"x": x, "y": y}
     null = exp.cast(exp.Null(), "INT")
     columns: dict[str, exp.Expr] = {"label": null, "number": null.copy()}
-    target = rows.target(model)
+    target, columns["w"] = rows.with_exposure(model, rows.target(model), None)
     if target is not None:
         columns["label" if model.target.classes else "number"] = target
     joins: list[exp.Join] = []

@@ -29,7 +29,7 @@ def plot_ranking(frame: pd.DataFrame) -> Figure:
     axes.set_title("Columns by gain" if len(best) == len(frame) else f"The best {len(best)} of {len(frame):,} columns")
     bars = axes.barh(range(len(best)), best["gain"], height=0.68, color=BLUE)
     axes.bar_label(bars, [f"{gain:,.3f}" if 0.01 <= gain < 1e6 else f"{gain:.2g}" for gain in best["gain"]], padding=4)
-    axes.set_yticks(range(len(best)), [figures.short_label(str(name)) for name in best["feature"]])
+    axes.set_yticks(range(len(best)), figures.short_labels(map(str, best["feature"]), 40))
     axes.tick_params("y", length=0, labelcolor=TEXT)
     axes.grid(axis="x")
     return figure
@@ -47,7 +47,7 @@ def plot_entropy_chart(
     widths, heights = np.asarray(shares, dtype=float), np.asarray(entropies, dtype=float)
     centres = np.cumsum(widths) - widths / 2
     after = float(widths @ heights)
-    names = [figures.short_label(text, 24) for text in labels]
+    names = figures.short_labels(labels, 24)
     horizontal_labels = all(
         figures.text_width(name, 10) < width * ENTROPY_AXES_WIDTH for name, width in zip(names, widths, strict=True)
     )

@@ -42,7 +42,9 @@ def plot_partition(model: Model, x: str, y: str, data: object, con: object = Non
     if x == y:
         raise SQLTreeError(f'x and y must be two features, not "{x}" twice.')
     with open_engine(data, con, scratch=False) as engine:
-        rows = ScoringSource(engine, attach(engine, data, expected_by_model(model, labelled=True, also=(x, y))))
+        rows = ScoringSource(
+            engine, attach(engine, data, expected_by_model(model, labelled=True, also=(x, y))), model.not_sql
+        )
         x_axis = plot_axis_for(rows, model.features[x])
         y_axis = plot_axis_for(rows, model.features[y])
         cells = count_cells(rows, model, x_axis, y_axis)
@@ -148,7 +150,7 @@ def _format_axis(axis: Axis, plot_axis: PlotAxis) -> None:
 
     axis.set_label_text(figures.short_label(plot_axis.feature, 60))
     if plot_axis.is_categorical:
-        names = [figures.short_label(show(category), 20) for category in plot_axis.domain]
+        names = figures.short_labels(map(show, plot_axis.domain), 20)
         crowded = axis is axis.axes.xaxis and len(names) * max(figures.text_width(name, 10) for name in names) > 5
         axis.set_ticks(range(1, len(names) + 1), names, rotation=90 if crowded else 0)
     elif plot_axis.kind.is_temporal:
