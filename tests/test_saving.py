@@ -221,7 +221,7 @@ def test_a_damaged_file_is_refused_with_the_cause(version, path, value, complain
         (2, "trees.0.parent", [-1, 0, -1], "in node 2, the parent is not an earlier node"),
         (2, "trees.0.parent", [-1, 0, 1], "in node 0, the children do not fit"),
         (2, "trees.0.split.0", 1, "in node 0, the split does not exist"),
-        (2, "trees.0.id", [0, 2, 1], "ids do not fit"),
+        (2, "trees.0.id", [0, 2, 2], "ids do not fit"),
         (2, "trees.0.runners_up", [], "runners-up do not fit"),
         (2, "trees.0.value", [[1], [1], [1]], "values do not fit"),
         (2, "trees.0.value.1.0", "0) --", "Expected `float`, got `str`"),
