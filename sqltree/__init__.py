@@ -5,7 +5,18 @@ from typing import Any
 
 from sqltree.errors import SQLTreeError
 
-__all__ = ["File", "Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
+__all__ = [
+    "Ensemble",
+    "File",
+    "Node",
+    "SQLTreeError",
+    "Tree",
+    "fit",
+    "from_model",
+    "load",
+    "plot_entropy",
+    "rank_features",
+]
 
 # The names load on first use, so that `sqltree --help` does not wait for DuckDB and pandas.
 # Editors and type checkers find them in __init__.pyi.
@@ -14,7 +25,9 @@ _HOMES = {
     "rank_features": "ranking",
     "plot_entropy": "ranking",
     "Tree": "tree",
-    "load": "tree",
+    "Ensemble": "ensemble",
+    "from_model": "ensemble",
+    "load": "ensemble",
     "File": "engines.files",
     "Node": "model.nodes",
 }

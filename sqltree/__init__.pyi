@@ -6,13 +6,25 @@ from typing import Any, Literal
 import pandas as pd
 
 from sqltree.engines.files import File
+from sqltree.ensemble import Ensemble, from_model, load
 from sqltree.errors import SQLTreeError
 from sqltree.model.nodes import Node
 from sqltree.options import ColumnNames, Label, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
 from sqltree.ranking import plot_entropy
-from sqltree.tree import Tree, load
+from sqltree.tree import Tree
 
-__all__ = ["File", "Node", "SQLTreeError", "Tree", "fit", "load", "plot_entropy", "rank_features"]
+__all__ = [
+    "Ensemble",
+    "File",
+    "Node",
+    "SQLTreeError",
+    "Tree",
+    "fit",
+    "from_model",
+    "load",
+    "plot_entropy",
+    "rank_features",
+]
 
 def fit(
     data: object,

@@ -67,7 +67,7 @@ def select(template: str, /, **parts: Part) -> exp.Select:
 
 def call(function: str, *arguments: object) -> exp.Expr:
     """Return a call that sqlglot does not translate. Arguments that are not expressions become literals."""
-    return exp.Anonymous(this=function, expressions=[exp.convert(argument, copy=True) for argument in arguments])
+    return exp.Anonymous(this=function, expressions=[copy_if_attached(exp.convert(argument)) for argument in arguments])
 
 
 def copy_if_attached(tree: exp.Expr) -> exp.Expr:

@@ -7,24 +7,23 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from sqltree.arguments import checked, with_checked_methods
+from sqltree.arguments import with_checked_methods
 from sqltree.model import saving
 from sqltree.model.columns import Classes, Names, Value
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.options import Loss
+from sqltree.predictor import Predictor
 
 # Each method imports what it needs when called, so that reading a saved tree does not wait for DuckDB or Matplotlib.
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from sqltree.report.evaluation import Evaluation
-
 
 @with_checked_methods
 @dataclass(frozen=True, repr=False)
-class Tree:
+class Tree(Predictor):
     """A fitted decision tree: immutable, and tied to no connection.
 
     Wherever a method takes them, `data` and `con` are as in `fit`, and `keep` names columns of the data to return.
@@ -55,41 +54,7 @@ class Tree:
     def depth(self) -> int:
         return max(leaf.depth for leaf in self.model.leaves)
 
-    @property
-    def classes(self) -> list[Value]:
-        """The classes, sorted and of the target's own type; empty for regression."""
-        return list(self.model.target.classes)
-
-    @property
-    def features(self) -> list[str]:
-        """The columns that the tree could split on, in the order of the table."""
-        return list(self.model.features)
-
-    @property
-    def notes(self) -> list[str]:
-        """The fit's warnings: what it left out or found suspicious."""
-        return list(self.model.notes)
-
-    @property
-    def columns(self) -> pd.DataFrame:
-        """Each column of the training data, with its role, its number of distinct values and its share of NULLs."""
-        from sqltree.report.frames import columns_frame
-
-        return columns_frame(self.model)
-
     # Scoring
-
-    def predict(self, data: object, con: object = None) -> pd.Series:
-        """The label or value of each row. A frame's order and index are kept."""
-        from sqltree.analysis.predict import predict
-
-        return predict(self.model, data, con)
-
-    def predict_proba(self, data: object, con: object = None) -> pd.DataFrame:
-        """The probabilities of each row, with a column for each class. A frame's order and index are kept."""
-        from sqltree.analysis.predict import predict_proba
-
-        return predict_proba(self.model, data, con)
 
     def predict_into(
         self,
@@ -155,13 +120,6 @@ class Tree:
 
     # Evaluation and analysis
 
-    def evaluate(self, data: object, con: object = None, *, weight: str | None = None) -> Evaluation:
-        """Metrics on labelled rows, computed in the database. `weight` is a column or SQL expression of counts."""
-        from sqltree.analysis.evaluate import evaluate
-        from sqltree.report.evaluation import Evaluation
-
-        return Evaluation(**vars(evaluate(self.model, data, con, weight)))
-
     def segments(
         self, data: object, con: object = None, by: str | None = None, *, weight: str | None = None
     ) -> pd.DataFrame:
@@ -176,31 +134,6 @@ class Tree:
         from sqltree.analysis.segments import segments
 
         return segments(self.model, data, con, by, weight)
-
-    def top(
-        self,
-        data: object,
-        k: int,
-        con: object = None,
-        *,
-        value: str | None = None,
-        per: Names = None,
-        tie_break: Names = None,
-        keep: Names = None,
-        positive: Value | None = None,
-    ) -> pd.DataFrame:
-        """The k rows of highest probability or predicted value. `tied` counts the rows with the same score.
-
-        Args:
-            value: A column to multiply by, so as to rank by expected value.
-            per: Columns to group by. Each group gives k rows.
-            tie_break: Columns that order rows of equal score: ascending, or descending as in `"spend DESC"`. The
-                `keep` columns, by default all, break any remaining ties.
-            positive: The class to rank by; by default the fit's positive class.
-        """
-        from sqltree.analysis.top import top
-
-        return top(self.model, data, k, con, value, per, tie_break, keep, positive)
 
     def explain(self, data: object, con: object = None, *, keep: Names = None) -> pd.DataFrame:
         """Each row's `leaf` and `path`, and each feature's contribution to its prediction.
@@ -221,12 +154,6 @@ class Tree:
         from sqltree.report.rules import rules
 
         return rules(self.model, dialect)
-
-    def importances(self) -> pd.DataFrame:
-        """Each feature's share of the total gain, with each split weighted by its training rows."""
-        from sqltree.report.frames import importances
-
-        return importances(self.model)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each node."""
@@ -365,21 +292,3 @@ class Tree:
         from sqltree.pruning.resizing import without_pruned_branches
 
         saving.save(self.model if keep_pruned else without_pruned_branches(self.model), path)
-
-    def __reduce__(self) -> tuple[object, tuple[str]]:
-        """Pickle the saved JSON, which is flat, since pickling linked nodes would hit the recursion limit."""
-        return _from_json, (saving.dumps(self.model),)
-
-    def __deepcopy__(self, memo: object) -> Tree:
-        return self
-
-
-@checked
-def load(path: str | PathLike[str]) -> Tree:
-    """The tree that `Tree.save` wrote. Loading runs no code."""
-    return Tree(saving.load(path))
-
-
-def _from_json(text: str) -> Tree:
-    """A pickle can run any code, so its target needs no check."""
-    return Tree(saving.parse(text))

@@ -18,11 +18,12 @@ from typing import Any, Literal
 import pandas as pd
 
 from sqltree.engines.files import File
+from sqltree.ensemble import Ensemble, from_model, load
 from sqltree.errors import SQLTreeError
 from sqltree.model.nodes import Node
 from sqltree.options import ColumnNames, Label, Loss, Missing, Pruning, Selection, Smoothing, Task, WeightType
 from sqltree.ranking import plot_entropy
-from sqltree.tree import Tree, load
+from sqltree.tree import Tree
 """
 
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 
 import sqltree
 from sqltree import SQLTreeError, Tree
@@ -18,13 +19,18 @@ REQUIRED = {
     "x": "x",
     "y": "z",
     "k": 1,
+    "model": DecisionTreeRegressor().fit([[0]], [0]),
     "node": 0,
     "on": "x",
     "table": "t",
     "path": "a.json",
 }
-METHODS = [member for name, member in vars(Tree).items() if inspect.isfunction(member) and not name.startswith("_")]
-FUNCTIONS = [getattr(sqltree, name) for name in sqltree.__all__ if name not in ("Node", "SQLTreeError", "Tree")]
+METHODS = [
+    member for name, member in inspect.getmembers(Tree) if inspect.isfunction(member) and not name.startswith("_")
+]
+FUNCTIONS = [
+    getattr(sqltree, name) for name in sqltree.__all__ if name not in ("Ensemble", "Node", "SQLTreeError", "Tree")
+]
 ARGUMENTS = [
     pytest.param(function, name, id=f"{function.__name__}-{name}")
     for function in [*FUNCTIONS, *METHODS]

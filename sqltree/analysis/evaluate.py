@@ -12,9 +12,10 @@ from sqlglot import exp
 from sqltree.analysis.metrics import Metrics
 from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
 from sqltree.arrays import TINY
-from sqltree.compiler.compiler import Compiler
+from sqltree.compiler.scorer import Scorer
 from sqltree.errors import SQLTreeError
-from sqltree.model.fitted import Model
+from sqltree.model.ensemble import AnyModel
+from sqltree.model.fitted import BaseModel
 from sqltree.syntax import Relation, alias, select, sql
 
 CURVE_POINTS = 1000
@@ -70,7 +71,7 @@ CURVE = """
 """
 
 
-def evaluate(model: Model, data: object, con: object = None, weight: str | None = None) -> Metrics:
+def evaluate(model: AnyModel, data: object, con: object = None, weight: str | None = None) -> Metrics:
     """Implements `Tree.evaluate`."""
     with open_scoring(model, data, con, labelled=True, scratch=True) as (rows, compiler):
         if model.target.classes:
@@ -78,9 +79,9 @@ def evaluate(model: Model, data: object, con: object = None, weight: str | None 
         return _evaluate_regression(rows, compiler, weight)
 
 
-def _evaluate_regression(rows: ScoringSource, compiler: Compiler, weight: str | None) -> Metrics:
+def _evaluate_regression(rows: ScoringSource, compiler: Scorer, weight: str | None) -> Metrics:
     target_and_weight = rows.target_and_weight(compiler.model, weight)
-    mean = compiler.dialect.literal(compiler.model.root.estimate[0])
+    mean = compiler.dialect.literal(compiler.model.overall_estimate[0])
 
     deviances = []
     if compiler.model.predicts_rates:
@@ -111,11 +112,11 @@ def _evaluate_regression(rows: ScoringSource, compiler: Compiler, weight: str | 
     )
     if not deviance:
         return metrics
-    events = centred_sum + n * compiler.model.root.estimate[0]
+    events = centred_sum + n * compiler.model.overall_estimate[0]
     return replace(metrics, deviance=deviance[0] / n, baseline=deviance[1] / n, events=events)
 
 
-def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: str | None) -> Metrics:
+def _evaluate_classification(rows: ScoringSource, compiler: Scorer, weight: str | None) -> Metrics:
     model, engine, dialect = compiler.model, rows.engine, compiler.dialect
     target_and_weight = rows.target_and_weight(model, weight)
     # The log loss clips probabilities as scikit-learn does, so that it stays finite.
@@ -133,7 +134,7 @@ def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: st
     n, left_out = _row_totals(counts, rows)
     confusion = _confusion_matrix(model, rows, counts)
     correct = pd.Series(np.diag(confusion), confusion.index.rename(None))
-    majority_class = max(model.root.counts, key=model.root.counts.__getitem__)
+    majority_class = model.target.classes[int(np.argmax(model.overall_estimate))]
     metrics = Metrics(
         n,
         left_out,
@@ -153,9 +154,7 @@ def _evaluate_classification(rows: ScoringSource, compiler: Compiler, weight: st
     return _with_curves(replace(metrics, positive=positive), engine.fetch(curve))
 
 
-def _grouped_scores_query(
-    rows: ScoringSource, compiler: Compiler, target_and_weight: dict[str, exp.Expr]
-) -> exp.Select:
+def _grouped_scores_query(rows: ScoringSource, compiler: Scorer, target_and_weight: dict[str, exp.Expr]) -> exp.Select:
     """`GROUPED_SCORES`, filled in. With two classes only one probability is computed, and the other is 1 minus it:
 
     CASE WHEN y = 'no' THEN 1 - p1 WHEN y = 'yes' THEN p1 ELSE 0 END AS p_true, p1 AS score
@@ -185,7 +184,7 @@ def _row_totals(sums: pa.Table, rows: ScoringSource) -> tuple[float, int]:
     return n, int(to_floats(sums["left_out"]).sum())
 
 
-def _confusion_matrix(model: Model, rows: ScoringSource, counts: pa.Table) -> pd.DataFrame:
+def _confusion_matrix(model: BaseModel, rows: ScoringSource, counts: pa.Table) -> pd.DataFrame:
     """The result of `CONFUSION_COUNTS` as a square matrix. Classes unseen in training come after the tree's own."""
     counts = counts.filter(to_floats(counts["weight"]) > 0)
     actual = rows.to_labels(counts["y"], model)

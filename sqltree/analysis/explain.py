@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sqltree.analysis.predict import decode_predictions
-from sqltree.analysis.scoring import add_columns, fetch_scores, open_scoring, to_floats
+from sqltree.analysis.scoring import add_columns, fetch_scores, open_tree_scoring, to_floats
 from sqltree.arrays import Floats
 from sqltree.compiler.decision_path import DecisionPath, decode_path
 from sqltree.compiler.rules import rule_descriptions
@@ -26,7 +26,7 @@ MAX_LISTED = 6
 def explain(model: Model, data: object, con: object = None, keep: Names = None) -> pd.DataFrame:
     """Implements `Tree.explain`."""
     kept = listed(keep)
-    with open_scoring(model, data, con) as (rows, compiler):
+    with open_tree_scoring(model, data, con) as (rows, compiler):
         compiler.set_score_count(2)
 
         def fetch() -> pa.Table:

@@ -13,12 +13,15 @@ from sqlglot import exp
 
 from sqltree.arrays import Floats, Mask
 from sqltree.compiler.compiler import Compiler
+from sqltree.compiler.export import compiler_for
 from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
+from sqltree.compiler.scorer import Scorer
 from sqltree.engines.base import Engine
 from sqltree.engines.registry import open_engine
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import COMPATIBLE_KINDS, Kind
-from sqltree.model.fitted import Model
+from sqltree.model.ensemble import AnyModel
+from sqltree.model.fitted import BaseModel, Model
 from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.row_values import as_rate, check_events_have_exposure, row_filter, row_value
 from sqltree.sources.source import Source, attach
@@ -32,11 +35,17 @@ PANDAS_CONVERSIONS: dict[Kind, Callable[[Any], object]] = {Kind.DECIMAL: float, 
 
 @dataclass(frozen=True)
 class ScoringSource:
-    """The rows to score, with the engine that holds them. `not_sql` is as in `Model`."""
+    """The rows to score, with the engine that holds them.
+
+    Attributes:
+        not_sql: As in `BaseModel`.
+        takes_booleans_as_numbers: Other libraries do, and their models do not say which features were booleans.
+    """
 
     engine: Engine
     source: Source
     not_sql: frozenset[str] = frozenset()
+    takes_booleans_as_numbers: bool = False
 
     def select(self, columns: Mapping[str, exp.Expr]) -> exp.Select:
         """`SELECT <expression> AS <key>, ... FROM <table> AS source`. For scores, use `Compiler.select`."""
@@ -67,7 +76,7 @@ class ScoringSource:
         return weight
 
     def with_exposure(
-        self, model: Model, target: exp.Expr | None, weight: str | None
+        self, model: BaseModel, target: exp.Expr | None, weight: str | None
     ) -> tuple[exp.Expr | None, exp.Expr]:
         """Return the target and the weight. If the model has an exposure, they become the rate and that exposure."""
         if model.exposure is None:
@@ -77,7 +86,7 @@ class ScoringSource:
             check_events_have_exposure(self.engine, self.source.table, target, exposure, [])
         return target and as_rate(target, exposure), sql(":w * :exposure", w=self.weight(weight), exposure=exposure)
 
-    def target_and_weight(self, model: Model, weight: str | None) -> dict[str, exp.Expr]:
+    def target_and_weight(self, model: BaseModel, weight: str | None) -> dict[str, exp.Expr]:
         """The expressions for the columns `y` and `w`. A row with no target has no weight."""
         y, w = self.with_exposure(model, self.target(model), weight)
         if y is None:
@@ -87,7 +96,7 @@ class ScoringSource:
     def no_rows_error(self) -> SQLTreeError:
         return SQLTreeError(f"There is nothing to evaluate: no row of {self.source.name} has a target and a weight.")
 
-    def target(self, model: Model) -> exp.Expr | None:
+    def target(self, model: BaseModel) -> exp.Expr | None:
         """The true value of the target; None if its column has an incompatible type and only NULLs."""
         target, dialect = model.target, self.engine.dialect
         if target.is_expression and target.name not in self.source.fields:
@@ -104,6 +113,8 @@ class ScoringSource:
         """
         field = self.source.column(name)
         if field.kind is trained or field.kind is self.engine.dialect.stored_as.get(trained):
+            return trained
+        if (field.kind, trained) == (Kind.BOOLEAN, Kind.FLOAT) and self.takes_booleans_as_numbers:
             return trained
         if any({field.kind, trained} <= kinds for kinds in COMPATIBLE_KINDS):
             return field.kind
@@ -134,7 +145,7 @@ class ScoringSource:
         """A fetched column as Python values of this kind."""
         return list(self.engine.convert_values(fetched.combine_chunks(), kind).to_pylist())
 
-    def to_labels(self, fetched: pa.ChunkedArray, model: Model) -> list[Any]:
+    def to_labels(self, fetched: pa.ChunkedArray, model: BaseModel) -> list[Any]:
         """Fetched values of `target`, with each known class as the model's own label, even from a compatible type."""
         kind = model.target.kind
         labels: dict[object, object] = {label: label for label in model.target.classes}
@@ -145,7 +156,7 @@ class ScoringSource:
 
 @contextmanager
 def open_scoring(
-    model: Model,
+    model: AnyModel,
     data: object,
     con: object,
     *,
@@ -153,7 +164,7 @@ def open_scoring(
     scratch: bool = False,
     writes: bool = False,
     where: str | None = None,
-) -> Iterator[tuple[ScoringSource, Compiler]]:
+) -> Iterator[tuple[ScoringSource, Scorer]]:
     """Open the data, check the columns that the tree splits on, and yield the rows with a compiler for them.
 
     Args:
@@ -168,15 +179,25 @@ def open_scoring(
             condition = row_filter(where, source, engine.dialect.name, model.not_sql)
             filtered = select("SELECT * FROM :rows AS source WHERE :condition", rows=source.table, condition=condition)
             source = replace(source, name=f"{source.name} where {where}", table=filtered.subquery())
-        rows = ScoringSource(engine, source, model.not_sql)
+        rows = ScoringSource(engine, source, model.not_sql, takes_booleans_as_numbers=not isinstance(model, Model))
         used = dict.fromkeys(node.feature for node in model.nodes if node.feature is not None)
         source_kinds = {name: rows.resolve_kind(name, model.features[name].kind) for name in used}
         query = ScoringQuery(engine.dialect, engine.dialect.render(rows.source.table.copy()))
-        yield rows, Compiler(model, engine.dialect, query, source_kinds)
+        yield rows, compiler_for(model, engine.dialect, query, source_kinds)
+
+
+@contextmanager
+def open_tree_scoring(
+    model: Model, data: object, con: object, **options: Any
+) -> Iterator[tuple[ScoringSource, Compiler]]:
+    """`open_scoring`, for the queries that ask for a row's leaf or path."""
+    with open_scoring(model, data, con, **options) as (rows, compiler):
+        assert isinstance(compiler, Compiler)
+        yield rows, compiler
 
 
 def fetch_scores(
-    compiler: Compiler, rows: ScoringSource, fetch: Callable[[], pa.Table], required: Sequence[str]
+    compiler: Scorer, rows: ScoringSource, fetch: Callable[[], pa.Table], required: Sequence[str]
 ) -> pa.Table:
     """Run a scoring query with as small a weighted sum as the rows allow, since the sum is slow to plan and to run.
 
@@ -184,6 +205,8 @@ def fetch_scores(
         fetch: Builds the query with `compiler` and runs it. It is called again, with more leaves in the weighted sum,
             for as long as one of the `required` columns has a NULL.
     """
+    if not isinstance(compiler, Compiler):
+        return fetch()
     for leaves in _leaf_sets_to_try(compiler, rows):
         compiler.limit_weighted_sum(leaves)
         table = fetch()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.analysis import intervals
-from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_scoring, to_floats
+from sqltree.analysis.scoring import ScoringSource, fetch_scores, open_tree_scoring, to_floats
 from sqltree.arrays import Floats
 from sqltree.compiler.compiler import Compiler
 from sqltree.compiler.decision_path import decode_path
@@ -40,7 +40,7 @@ def segments(
     model: Model, data: object, con: object = None, by: str | None = None, weight: str | None = None
 ) -> pd.DataFrame:
     """Implements `Tree.segments`."""
-    with open_scoring(model, data, con, labelled=True) as (rows, compiler):
+    with open_tree_scoring(model, data, con, labelled=True) as (rows, compiler):
         period, period_kind = _period_expression(rows, by)
         target = rows.target(model) if _has_target(model, rows) else None
         target, w = rows.with_exposure(model, target, weight)

@@ -7,10 +7,11 @@ import pandas as pd
 from sqlglot import exp
 
 from sqltree.analysis.scoring import ScoringSource, add_columns, open_scoring, to_floats
-from sqltree.compiler.compiler import Compiler, class_index_of
+from sqltree.compiler.compiler import class_index_of
+from sqltree.compiler.scorer import Scorer
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Names, listed
-from sqltree.model.fitted import Model
+from sqltree.model.ensemble import AnyModel
 from sqltree.syntax import Relation, alias, select, sql
 
 # Rows are ranked by `expected_value`: the score, times the `value` column if there is one.
@@ -29,7 +30,7 @@ RANKED = """
 
 
 def top(
-    model: Model,
+    model: AnyModel,
     data: object,
     k: int,
     con: object = None,
@@ -97,7 +98,7 @@ def top(
     return add_columns(frame, added)
 
 
-def _with_row_ids(rows: ScoringSource, compiler: Compiler) -> exp.Expr | None:
+def _with_row_ids(rows: ScoringSource, compiler: Scorer) -> exp.Expr | None:
     """Have the compiler's query read the table's row ids, if it has any, and return that column.
 
     Then only the few candidates need the kept columns, which would take longer to carry along than all else.
@@ -121,7 +122,7 @@ def _with_kept_columns(candidates: Relation, rows: ScoringSource, names: list[st
     return candidates.then("kept", query)
 
 
-def _ranking_class_index(model: Model, positive: object) -> int:
+def _ranking_class_index(model: AnyModel, positive: object) -> int:
     """The index of the class whose probability ranks the rows; 0 for regression."""
     if positive is not None:
         return class_index_of(model, positive, "positive")

@@ -6,7 +6,7 @@ import click
 
 import sqltree
 from sqltree.cli.learning import click_options
-from sqltree.cli.options import db, given, verbose
+from sqltree.cli.options import db, given, load_tree, verbose
 from sqltree.cli.options import split as split_items
 from sqltree.options import GROW_OPTIONS
 
@@ -33,7 +33,7 @@ def split(
 ) -> None:
     """Make NODE split on COLUMN, with leaves below."""
     lists = [split_items(text) for text in at]
-    tree = sqltree.load(model)
+    tree = load_tree(model)
     _deliver(tree.split(node, column, data, con, at=lists if len(lists) > 1 else next(iter(lists), None)), save)
 
 
@@ -47,7 +47,7 @@ def split(
 @verbose
 def grow(model: str, node: int, data: str, con: str | None, save: str | None, **options: Any) -> None:
     """Learn the subtree below NODE again. Options that are not given are those of the fit."""
-    _deliver(sqltree.load(model).grow(node, data, con, **given(options)), save)
+    _deliver(load_tree(model).grow(node, data, con, **given(options)), save)
 
 
 @click.command()
@@ -59,4 +59,4 @@ def grow(model: str, node: int, data: str, con: str | None, save: str | None, **
 @verbose
 def refit(model: str, data: str, con: str | None, where: str | None, save: str | None) -> None:
     """Keep the splits, and take the counts and estimates from DATA."""
-    _deliver(sqltree.load(model).refit(data, con, where=where), save)
+    _deliver(load_tree(model).refit(data, con, where=where), save)

@@ -8,10 +8,20 @@ from typing import Any
 
 import click
 
+import sqltree
+
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that the user set. The others are left to the library, so that a default is stated once."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def load_tree(path: str) -> "sqltree.Tree":
+    """Load a file for a command that needs one tree."""
+    model = sqltree.load(path)
+    if not isinstance(model, sqltree.Tree):
+        raise click.ClickException(f"This needs one tree, but {path} holds an ensemble.")
+    return model
 
 
 def split(text: str) -> list[str]:

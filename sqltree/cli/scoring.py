@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import sqltree
-from sqltree.cli.options import columns, db, given, repeatable, split, verbose, weight
+from sqltree.cli.options import columns, db, given, load_tree, repeatable, split, verbose, weight
 
 
 def _parse_renames(texts: Sequence[str]) -> dict[str, str]:
@@ -44,13 +44,15 @@ def sql(model: str, data: str | None, dialect: str, leaf: bool, digits: int | No
 
     Without DATA, print a CASE expression to put in a query of your own.
     """
+    loaded = load_tree(model) if leaf else sqltree.load(model)
+    of_tree: dict[str, Any] = {"leaf": True} if leaf else {}
     if data is not None:
-        click.echo(sqltree.load(model).to_sql(data, dialect, leaf=leaf, digits=digits, **_output_options(**options)))
+        click.echo(loaded.to_sql(data, dialect, digits=digits, **of_tree, **_output_options(**options)))
         return
     label, *other_labels = options.pop("proba_of") or [None]
     if any(options.values()) or other_labels:
         raise click.UsageError("--keep, --proba and --rename need DATA. For one probability, give --proba-of once.")
-    click.echo(sqltree.load(model).to_case(dialect, proba=label, leaf=leaf, digits=digits))
+    click.echo(loaded.to_case(dialect, proba=label, digits=digits, **of_tree))
 
 
 @click.command()
@@ -74,7 +76,8 @@ def predict(
         raise click.UsageError("--into needs --db, and cannot go with --output.")
     if replace and into is None:
         raise click.UsageError("--replace needs --into.")
-    tree = sqltree.load(model)
+    tree = load_tree(model) if options["leaf"] else sqltree.load(model)
+    options["leaf"] = options["leaf"] or None  # An ensemble has no such option.
     options = _output_options(**options)
     if into is not None:
         tree.predict_into(into, data, con=con, replace=replace, **options)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 import sqltree
-from sqltree.cli.options import verbose
+from sqltree.cli.options import load_tree, verbose
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,10 @@ def show(
     from sqltree.model.saving import atomically
 
     format = format or _infer_format(output)
-    tree = sqltree.load(model)
+    if format in ("text", "importances") and isinstance(ensemble := sqltree.load(model), sqltree.Ensemble):
+        _show_ensemble(ensemble, format, output)
+        return
+    tree = load_tree(model)
     if n_leaves is not None:
         tree = tree.prune(n_leaves=n_leaves)
     if format in TABLE_FORMATS:
@@ -47,6 +50,19 @@ def show(
     else:
         with atomically(output) as temporary:
             temporary.write_bytes(_render(tree, format, full, title))
+
+
+def _show_ensemble(ensemble: "sqltree.Ensemble", format: str, output: str | None) -> None:
+    from sqltree.cli.output import write_frame
+    from sqltree.model.saving import atomically
+
+    if format == "importances":
+        write_frame(ensemble.importances(), output)
+    elif output is None:
+        click.echo(ensemble)
+    else:
+        with atomically(output) as temporary:
+            temporary.write_bytes(f"{ensemble}\n".encode())
 
 
 def _infer_format(output: str | None) -> str:

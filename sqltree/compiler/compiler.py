@@ -1,7 +1,6 @@
 """The expressions that a tree compiles to. All scoring, here or in exported SQL, is made of these."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,16 +18,17 @@ from sqltree.compiler.operands import Operands
 from sqltree.compiler.plain_case import PlainCaseBuilder
 from sqltree.compiler.predicates import PredicateBuilder
 from sqltree.compiler.query import ScoringQuery
+from sqltree.compiler.scorer import ExportStyle, Scorer
 from sqltree.compiler.tree_index import BinarySplit, EqualRuns, TreeIndex
 from sqltree.compiler.weighted_sum import WeightColumnSumBuilder, WeightedSumBuilder
 from sqltree.dialects import Dialect, VectorizedDialect
 from sqltree.dialects.base import number
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Value
-from sqltree.model.fitted import Model
+from sqltree.model.fitted import BaseModel, Model
 from sqltree.model.nodes import Node
 from sqltree.model.target import find_class
-from sqltree.syntax import alias, sql
+from sqltree.syntax import sql
 
 MAX_READABLE_LEAVES = 100
 """Up to this many leaves, exported SQL is written to be read. Beyond it, it is written to be fast."""
@@ -45,20 +45,7 @@ LEAF_COLUMN = "sqltree_leaf"
 WriteLiteral = Callable[[Any], exp.Expr]
 
 
-@dataclass(frozen=True)
-class ExportStyle:
-    """What exported SQL has beyond the SQL that sqltree runs itself.
-
-    Attributes:
-        digits: The significant digits of the scores; None for all.
-        comments: A comment for each node, by id.
-    """
-
-    digits: int | None = None
-    comments: Mapping[int, str] = field(default_factory=dict)
-
-
-class Compiler:
+class Compiler(Scorer):
     """Compiles one tree for one dialect.
 
     A score is a plain CASE. Where a query has several, the CASE finds the leaf and each score is looked up by that.
@@ -73,6 +60,8 @@ class Compiler:
         style: Given if the SQL is to be exported.
     """
 
+    model: Model
+
     def __init__(
         self,
         model: Model,
@@ -81,24 +70,14 @@ class Compiler:
         source_kinds: Mapping[str, Kind | None] | None = None,
         style: ExportStyle | None = None,
     ) -> None:
-        self.model = model
-        self.dialect = dialect
+        super().__init__(model, dialect, query)
         self.tree_index = TreeIndex(model)
-        self._query, self._style = query, style
+        self._style = style
         self._is_large = len(model.leaves) > MAX_READABLE_LEAVES
         self._is_vectorized = query is not None and self._is_large and isinstance(dialect, VectorizedDialect)
         self._predicates = PredicateBuilder(Operands(model, dialect, query, source_kinds), self._is_vectorized)
         self._summed_leaves = np.ones(len(model.leaves), dtype=bool)
         self._looks_up_scores = False
-
-    @property
-    def query(self) -> ScoringQuery:
-        assert self._query
-        return self._query
-
-    def select(self, columns: Mapping[str, exp.Expr], keeps_order: bool = False) -> exp.Select:
-        """The query of these expressions, each aliased by its key, to be fetched or put after FROM."""
-        return self.query.subquery([alias(value, name) for name, value in columns.items()], keeps_order)
 
     def limit_weighted_sum(self, leaves: Mask) -> None:
         """Put only these leaves into later weighted sums. A fractional row that needs other leaves gets NULL.
@@ -114,27 +93,14 @@ class Compiler:
 
     # The scores
 
-    def prediction(self) -> exp.Expr:
-        """The predicted class or, for regression, the value.
-
-        CASE WHEN "age" <= 30 THEN 'yes' WHEN "calls" > 2 THEN 'yes' ELSE 'no' END
-        """
-        classes = self.model.target.classes
-        return self._label(classes) if classes else self.estimate(0)
-
-    def encoded_prediction(self) -> exp.Expr:
-        """`prediction` with class indices in place of the labels, since every driver fetches integers unchanged."""
-        classes = self.model.target.classes
-        return self._label(range(len(classes))) if classes else self.estimate(0)
-
     def estimate(self, class_index: int) -> exp.Expr:
         """The probability of one class or, for regression with index 0, the value.
 
         CAST(CASE WHEN "age" <= 30 THEN 0.75 WHEN "calls" > 2 THEN 0.6 ELSE 0.1 END AS DOUBLE)
         """
         values = self._leaf_estimates[:, class_index]
-        if self._style and self._style.digits:
-            values = np.array([float(f"{value:.{self._style.digits}g}") for value in values])
+        if self._style:
+            values = np.array([*map(self._style.rounded, values.tolist())])
         if self._branch_weights:
             return self._branch_weights.weighted_sum(values)
         if not self._style or self._is_large:
@@ -280,7 +246,7 @@ class Compiler:
         return self.tree_index.binary_splits[self.model.root.id]
 
 
-def class_index_of(model: Model, label: object, option: str) -> int:
+def class_index_of(model: BaseModel, label: object, option: str) -> int:
     """The index of the class that the user gave for an option. True stands for the positive class."""
     target = model.target
     if not target.classes:

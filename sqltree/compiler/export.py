@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from sqltree.compiler.compiler import Compiler, ExportStyle, class_index_of
+from sqltree.compiler.compiler import Compiler, class_index_of
+from sqltree.compiler.ensemble import EnsembleCompiler
 from sqltree.compiler.layout import lines_of
 from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
+from sqltree.compiler.scorer import ExportStyle, Scorer
 from sqltree.dialects import Dialect, dialect_named
 from sqltree.dialects.base import JINJA_START
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Classes, Kind, Names, listed, show
-from sqltree.model.fitted import Model
+from sqltree.model.ensemble import AnyModel
+from sqltree.model.fitted import BaseModel, Model
 from sqltree.options import Range, check_number
 from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.references import split_with_clause
@@ -34,10 +37,22 @@ class Outputs(NamedTuple):
     rename: Mapping[str, str] | None = None
 
 
-def to_case(model: Model, dialect: str, proba: object, leaf: bool, digits: int | None) -> str:
+def compiler_for(
+    model: AnyModel,
+    dialect: Dialect,
+    query: ScoringQuery | None = None,
+    source_kinds: Mapping[str, Kind | None] | None = None,
+    style: ExportStyle | None = None,
+) -> Scorer:
+    if isinstance(model, Model):
+        return Compiler(model, dialect, query, source_kinds, style)
+    return EnsembleCompiler(model, dialect, query, source_kinds, style)
+
+
+def to_case(model: AnyModel, dialect: str, proba: object, leaf: bool, digits: int | None) -> str:
     """Implements `Tree.to_case`."""
     sql_dialect = dialect_named(dialect)
-    compiler = Compiler(model, sql_dialect, style=ExportStyle(_checked_digits(digits)))
+    compiler = compiler_for(model, sql_dialect, style=ExportStyle(_checked_digits(digits)))
     if proba is False and model.target.kind is not Kind.BOOLEAN:  # Only a boolean target has the class False.
         proba = None
     if leaf and proba is not None:
@@ -45,10 +60,10 @@ def to_case(model: Model, dialect: str, proba: object, leaf: bool, digits: int |
     if proba is not None:
         expression = compiler.estimate(class_index_of(model, proba, "proba"))
     else:
-        expression = compiler.leaf_id() if leaf else compiler.prediction()
+        expression = _leaf_id(compiler) if leaf else compiler.prediction()
     has_sum_per_class = proba is None and isinstance(expression, exp.Coalesce) and len(model.target.classes) > 2
     text = "\n".join(lines_of(sql_dialect.within_limits(expression), sql_dialect))
-    if has_sum_per_class and len(text) > MAX_CASE_LENGTH:
+    if isinstance(model, Model) and has_sum_per_class and len(text) > MAX_CASE_LENGTH:
         raise SQLTreeError(
             f"Mixing {len(model.target.classes):,} classes over {len(model.leaves):,} leaves takes {len(text):,} "
             f"characters, and one expression may have {MAX_CASE_LENGTH:,}. Use to_sql, which has no limit, "
@@ -58,7 +73,7 @@ def to_case(model: Model, dialect: str, proba: object, leaf: bool, digits: int |
 
 
 def to_sql(
-    model: Model, data: object, dialect: str, outputs: Outputs, digits: int | None, comments: Mapping[int, str]
+    model: AnyModel, data: object, dialect: str, outputs: Outputs, digits: int | None, comments: Mapping[int, str]
 ) -> str:
     """Implements `Tree.to_sql`, but for its heading. `comments` describes each node, by id."""
     sql_dialect, style = dialect_named(dialect), ExportStyle(_checked_digits(digits), comments)
@@ -67,14 +82,14 @@ def to_sql(
     query = ScoringQuery(sql_dialect, placeholder, star=outputs.keep is None, is_exported=True)
     # There is no connection to describe the table, so its columns are taken to be those of the training data.
     training_columns = [column.name for column in model.columns]
-    columns = output_columns(Compiler(model, sql_dialect, query, style=style), training_columns, outputs)
+    columns = output_columns(compiler_for(model, sql_dialect, query, style=style), training_columns, outputs)
     text = query.render(columns, keeps_order=True)
     if re.search(JINJA_START, with_clause + table):  # The text is a template, in which only the user's part is code.
         text = re.sub(JINJA_START, "{{ '{' }}", text)
     return with_clause + text.replace(placeholder, table)
 
 
-def output_columns(compiler: Compiler, table_columns: Iterable[str], outputs: Outputs) -> list[exp.Expr]:
+def output_columns(compiler: Scorer, table_columns: Iterable[str], outputs: Outputs) -> list[exp.Expr]:
     """The kept columns, if they are named, followed by the scores.
 
         source."id", CASE ... END AS "prediction", CASE ... END AS "proba_yes", sqltree_leaf AS "leaf"
@@ -92,7 +107,7 @@ def output_columns(compiler: Compiler, table_columns: Iterable[str], outputs: Ou
     compiler.set_score_count(len(names))
     scores = [compiler.prediction(), *map(compiler.estimate, indices)]
     if outputs.leaf:
-        scores.append(compiler.leaf_id())
+        scores.append(_leaf_id(compiler))
     added = zip(scores, map(dialect.identifier, names.values()), strict=True)
     return [
         *(dialect.column(name, SOURCE_ALIAS) for name in kept),
@@ -100,7 +115,13 @@ def output_columns(compiler: Compiler, table_columns: Iterable[str], outputs: Ou
     ]
 
 
-def _source_text(model: Model, data: object, dialect: Dialect) -> tuple[str, str]:
+def _leaf_id(compiler: Scorer) -> exp.Expr:
+    if not isinstance(compiler, Compiler):
+        raise SQLTreeError("leaf needs one tree, but this is an ensemble.")
+    return compiler.leaf_id()
+
+
+def _source_text(model: AnyModel, data: object, dialect: Dialect) -> tuple[str, str]:
     """Return any WITH clause that must start the statement, and what to put after FROM."""
     table = table_of(data, dialect.name, expected_by_model(model, labelled=False))
     if isinstance(table, exp.Paren) and not dialect.allows_nested_with:
@@ -115,7 +136,7 @@ def _checked_digits(digits: int | None) -> int | None:
     return digits
 
 
-def _class_indices(model: Model, proba: Classes) -> list[int]:
+def _class_indices(model: BaseModel, proba: Classes) -> list[int]:
     """The classes whose probabilities are wanted: all or none for a boolean, and otherwise those that are named."""
     if isinstance(proba, Iterable):
         labels = [proba] if isinstance(proba, str) else proba

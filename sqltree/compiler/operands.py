@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqltree.compiler.query import SOURCE_ALIAS, ScoringQuery
 from sqltree.dialects import Dialect, VectorizedDialect
 from sqltree.model.columns import Kind, Value, fold_text
-from sqltree.model.fitted import Model
+from sqltree.model.fitted import BaseModel
 
 BITS_PER_CATEGORY = 64
 """A bit string is used while it has at most this many bits for each category that a list would name."""
@@ -27,7 +27,7 @@ class Operands:
 
     def __init__(
         self,
-        model: Model,
+        model: BaseModel,
         dialect: Dialect,
         query: ScoringQuery | None = None,
         source_kinds: Mapping[str, Kind | None] | None = None,

@@ -28,6 +28,8 @@ SOURCE_ALIAS = "source"
 ROW_NUMBER_COLUMN = "sqltree_row"
 MAX_SORTED_COLUMNS = 6
 """With more of the table's columns than this, sorting the rows and sorting them back costs more than it saves."""
+MAX_LATERAL_WHENS = 400
+"""PostgreSQL allows a lateral join 1,664 mentions of earlier columns. A larger step takes each once, in a subquery."""
 
 Step = Literal["clean", "sorted", "tree", "branches", "weights", "sums", "best"]
 """The steps, in the order in which they run. A query has only those that it needs."""
@@ -122,8 +124,13 @@ class ScoringQuery:
 
     def _with_laterals(self, steps: dict[Step, dict[str, Lines]], outputs: list[Lines]) -> Lines:
         lines = [*self._select(outputs, hidden=[]), _from(self.table)]
+        earlier = [f"{SOURCE_ALIAS}.*"]
         for step, helpers in steps.items():
-            body = [*self._helper_list(helpers), *indented(self._fence(step))]
+            body, fence = self._helper_list(helpers), self._fence(step)
+            if fence and sum(line.count(" THEN ") for line in body) > MAX_LATERAL_WHENS:
+                body.append(f"  FROM (SELECT {', '.join(earlier)} {fence[0]}) AS {SOURCE_ALIAS}")
+            body += indented(fence)
+            earlier.append(f"sqltree_{step}.*")
             lines += [f"{self._dialect.lateral_join} (SELECT", *body, f") AS sqltree_{step}"]
         return lines
 

@@ -12,7 +12,7 @@ from typing import ClassVar
 from sqlglot import ErrorLevel, exp
 
 from sqltree.model.columns import Kind, Value
-from sqltree.syntax import balanced_chain, copy_if_attached, name, sql
+from sqltree.syntax import balanced_chain, call, copy_if_attached, name, sql
 
 JINJA_START = r"\{(?=[{%#])"
 """A regular expression for a brace that would start a Jinja tag, if the SQL were put into a dbt model."""
@@ -296,11 +296,6 @@ def number(text: str) -> exp.Expr:
 def cast(value: exp.Expr, type: str) -> exp.Expr:
     """Return `CAST(value AS type)`. The type is written as given: sqlglot does not translate it."""
     return exp.Cast(this=value, to=exp.DataType(this=exp.DType.USERDEFINED, kind=type, nullable=False))
-
-
-def call(function: str, *arguments: exp.Expr | str | int) -> exp.Expr:
-    """Return `function(arguments)`. The name is the engine's own: sqlglot does not translate it."""
-    return exp.Anonymous(this=function, expressions=[copy_if_attached(exp.convert(argument)) for argument in arguments])
 
 
 def null_when(predicate: str, column: exp.Expr) -> exp.Expr:

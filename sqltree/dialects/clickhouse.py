@@ -7,8 +7,9 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import Dialect, call, cast, comma_separated, null_when, number
+from sqltree.dialects.base import Dialect, cast, comma_separated, null_when, number
 from sqltree.model.columns import Kind
+from sqltree.syntax import call
 
 
 class ClickHouseDialect(Dialect):

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
-from sqltree.dialects.base import TemporalClampingDialect, VectorizedDialect, call, cast, number
+from sqltree.dialects.base import TemporalClampingDialect, VectorizedDialect, cast, number
 from sqltree.model.columns import Kind
-from sqltree.syntax import sql
+from sqltree.syntax import call, sql
 
 
 class DuckDBDialect(TemporalClampingDialect, VectorizedDialect):

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import Dialect, FiniteFloatDialect, call, cast, union_of_rows
+from sqltree.dialects.base import Dialect, FiniteFloatDialect, cast, union_of_rows
 from sqltree.model.columns import Kind, Value
-from sqltree.syntax import copy_if_attached, sql
+from sqltree.syntax import call, copy_if_attached, sql
 
 MAX_NAME_LENGTH = 64
 

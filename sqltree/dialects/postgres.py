@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import Dialect, TemporalClampingDialect, call, cast, number, union_of_rows
+from sqltree.dialects.base import Dialect, TemporalClampingDialect, cast, number, union_of_rows
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Value
-from sqltree.syntax import copy_if_attached
+from sqltree.syntax import call, copy_if_attached
 
 END_OF_TEXT = "|"
 """What Redshift appends to both sides of a comparison of text, since it ignores trailing spaces."""

@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import Dialect, call, cast
+from sqltree.dialects.base import Dialect, cast
 from sqltree.model.columns import Kind
+from sqltree.syntax import call
 
 
 class SparkDialect(Dialect):

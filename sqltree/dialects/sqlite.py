@@ -12,10 +12,10 @@ from sqlglot import exp
 from sqltree.dialects.base import (
     PYTHON_TEMPORAL_RANGE,
     Dialect,
-    call,
     number,
 )
 from sqltree.model.columns import Kind
+from sqltree.syntax import call
 
 MAX_PARSING_ERROR = Fraction(1, 64)
 """A bound on SQLite's error in parsing 15 digits with no exponent, as a fraction of the gap between two doubles.

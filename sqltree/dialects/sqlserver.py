@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import Dialect, FiniteFloatDialect, call, cast, number
+from sqltree.dialects.base import Dialect, FiniteFloatDialect, cast, number
 from sqltree.model.columns import Kind
-from sqltree.syntax import balanced_chain, copy_if_attached
+from sqltree.syntax import balanced_chain, call, copy_if_attached
 
 MAX_NAME_LENGTH = 128
 

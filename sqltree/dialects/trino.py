@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from sqlglot import exp
 
-from sqltree.dialects.base import INT64_RANGE, Dialect, call, cast, null_when, number
+from sqltree.dialects.base import INT64_RANGE, Dialect, cast, null_when, number
 from sqltree.model.columns import Kind
+from sqltree.syntax import call
 
 MAX_METHOD_SIZE = 1500
 """The most operators and operands to leave in one method. Trino fails from about 5,000."""

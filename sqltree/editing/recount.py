@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from sqltree.analysis.scoring import fetch_scores, open_scoring, to_floats
+from sqltree.analysis.scoring import fetch_scores, open_tree_scoring, to_floats
 from sqltree.arrays import Floats, share_of
 from sqltree.compiler.decision_path import decode_path
 from sqltree.errors import SQLTreeError
@@ -50,7 +50,7 @@ def _node_sums(model: Model, data: object, con: object) -> Floats:
     SELECT decision_path, y AS label, SUM(w) AS weight FROM (<the scored rows>) WHERE w > 0 GROUP BY decision_path, y
     """
     aggregates, options = objective_of(model).node_aggregates, model.settings.options
-    with open_scoring(model, data, con, labelled=True, where=options.get("where")) as (rows, compiler):
+    with open_tree_scoring(model, data, con, labelled=True, where=options.get("where")) as (rows, compiler):
         columns = rows.target_and_weight(model, options.get("weight"))
         keys = [sql("decision_path"), *[sql("y")] * bool(aggregates.n_classes)]
 

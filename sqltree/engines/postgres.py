@@ -62,6 +62,20 @@ FIND_RELATION = """
     SELECT nspname, relkind IN ('v', 'f') FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE pg_class.oid = TO_REGCLASS(:table)
 """
+# What a table has that a new one in its place would not. The new one has any default privileges of its schema.
+LOST_BY_REPLACING = """
+    SELECT
+        t.relowner <> staged.relowner AS "owner",
+        COALESCE(t.relacl, ACLDEFAULT('r', t.relowner)) <> COALESCE(staged.relacl, ACLDEFAULT('r', t.relowner))
+            OR EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = t.oid AND attacl IS NOT NULL) AS "grants",
+        t.relrowsecurity OR EXISTS (SELECT 1 FROM pg_policy WHERE polrelid = t.oid) AS "row-level security",
+        t.relkind = 'p' OR EXISTS (SELECT 1 FROM pg_inherits WHERE t.oid IN (inhrelid, inhparent)) AS "partitioning",
+        EXISTS (SELECT 1 FROM pg_index WHERE indrelid = t.oid) AS "indexes",
+        EXISTS (SELECT 1 FROM pg_constraint WHERE conrelid = t.oid) AS "constraints",
+        EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = t.oid AND NOT tgisinternal) AS "triggers",
+        EXISTS (SELECT 1 FROM pg_publication_rel WHERE prrelid = t.oid) AS "publications"
+    FROM pg_class AS t CROSS JOIN pg_class AS staged WHERE t.oid = TO_REGCLASS(:old) AND staged.oid = TO_REGCLASS(:new)
+"""
 
 
 @contextmanager
@@ -236,11 +250,33 @@ class PostgresEngine(Engine):
         return self._has_snapshot and self._find_relation(table)[1:] == (False,)
 
     def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
-        """PostgreSQL has no CREATE OR REPLACE TABLE, so write a staging table, drop the old one, and rename."""
+        """To replace a table, stage the rows first, since the query may read it. All of this is one transaction."""
         if not replace:
             return super()._write_table(table, query, replace)
         staged = exp.Table(this=name(self.unique_name()), db=name(self._find_relation(table)[0]))
-        super()._write_table(staged, query, replace=False)
+        super()._write_table(staged.copy(), query, replace=False)
+        old, new = (self.describe(select("SELECT * FROM :rows", rows=each.copy())) for each in (table, staged))
+        if {*map(_column_signature, old)} == {*map(_column_signature, new)}:
+            # DELETE would leave the rows that a policy hides, and would cascade to other tables.
+            self.execute(exp.TruncateTable(expressions=[table.copy()]))
+            rows = select(
+                "SELECT :columns FROM :rows",
+                columns=[self.dialect.column(each.name) for each in old],
+                rows=staged.copy(),
+            )
+            self.execute(exp.Insert(this=table.copy(), expression=rows))
+            return self.execute(sql("DROP TABLE :table", table=staged))
+
+        names = {
+            key: self.dialect.literal(self.dialect.render(each.copy()))
+            for key, each in [("old", table), ("new", staged)]
+        }
+        (found,) = self.fetch(select(LOST_BY_REPLACING, **names)).to_pylist()
+        if lost := [what for what, is_lost in found.items() if is_lost]:
+            raise SQLTreeError(
+                f"{self.dialect.render(table)} has other columns than the new rows, and a new table would lose its "
+                f"{', '.join(lost)}. Choose the same columns with keep, or drop the table first."
+            )
         self.execute(sql("DROP TABLE :table", table=table.copy()))
         return self.execute(rename_statement(staged, exp.Table(this=table.this.copy())))
 
@@ -279,6 +315,11 @@ class PostgresEngine(Engine):
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         # HASH_RECORD_EXTENDED barely mixes in the last field, so its result is hashed again.
         return sql("ABS(HASHINT8EXTENDED(HASH_RECORD_EXTENDED(ROW(:values), 0), 0) % :p)", values=values, p=PRIME)
+
+
+def _column_signature(field: Field) -> tuple[str, str]:
+    """Two columns match if an INSERT cannot round a value from one to the other. One that does not fit is an error."""
+    return field.name, field.kind if field.kind in (Kind.TEXT, Kind.INTEGER) else field.type
 
 
 def _builtin_type(column: psycopg.Column) -> tuple[Kind, pa.DataType | None]:

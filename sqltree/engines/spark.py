@@ -12,7 +12,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
-from sqltree.dialects.base import call, number
+from sqltree.dialects.base import number
 from sqltree.dialects.spark import SparkDialect
 from sqltree.engines.base import Engine, Field, log, rename_statement
 from sqltree.engines.change_detection import fail_if_changed
@@ -20,7 +20,7 @@ from sqltree.engines.files import Expected, File, FileTable, is_parquet
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
-from sqltree.syntax import name, select, sql
+from sqltree.syntax import call, name, select, sql
 
 KIND_BY_TYPE = {
     "boolean": Kind.BOOLEAN,

@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from sqltree.model.fitted import Model
+from sqltree.model.ensemble import AnyModel
 from sqltree.model.settings import EXPRESSIONS
 
 # Matches text that every engine tokenizes alike: it has no comment, backslash, dollar sign, bracket or prefixed string.
@@ -49,7 +49,7 @@ ALLOWED_NODES = (
 )
 
 
-def with_safe_sql(model: Model) -> Model:
+def with_safe_sql(model: AnyModel) -> AnyModel:
     """Return the model with only SQL that is safe to run. Any other text is treated as the name of a column."""
     options, columns, notes = model.settings.options, {column.name for column in model.columns}, list(model.notes)
     texts = {option: options[option] for option in EXPRESSIONS if option in options}
@@ -64,7 +64,7 @@ def with_safe_sql(model: Model) -> Model:
     return _with_safe_target(replace(model, settings=settings, notes=tuple(notes)))
 
 
-def _with_safe_target(model: Model) -> Model:
+def _with_safe_target(model: AnyModel) -> AnyModel:
     """Return the model with a target that is safe to run.
 
     A target expression that is not plain is treated as a column name instead, and a note says so.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,7 +52,55 @@ class Validation:
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class BaseModel:
+    """What a tree and an ensemble both know of their fit."""
+
+    target: Target
+    columns: tuple[Column, ...]
+    _: KW_ONLY
+    criterion: str = "gini"
+    notes: tuple[str, ...] = ()
+    settings: Settings = field(default_factory=Settings)
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        raise NotImplementedError
+
+    @cached_property
+    def overall_estimate(self) -> tuple[float, ...]:
+        """The class probabilities, or the mean, of all the training rows."""
+        raise NotImplementedError
+
+    @property
+    def predicts_rates(self) -> bool:
+        return self.criterion == "poisson"
+
+    @property
+    def exposure(self) -> str | None:
+        """The column or SQL of the exposure. If there is one, a node's weight is its total."""
+        return self.settings.options.get("exposure")
+
+    @property
+    def not_sql(self) -> frozenset[str]:
+        """The texts of the target and the options that may only name columns."""
+        return self.settings.not_sql.union([] if self.target.is_expression else [self.target.name])
+
+    def column(self, name: str) -> Column:
+        """Look up a column of the training data, in any letter case."""
+        found = [column for column in self.columns if column.name.lower() == str(name).lower()]
+        if not found:
+            hint = suggestion(name, (column.name for column in self.columns))
+            raise SQLTreeError(f'The training data has no column "{name}".{hint}')
+        return next((column for column in found if column.name == name), found[0])
+
+    @cached_property
+    def features(self) -> dict[str, Column]:
+        """The columns that the tree could split on, by name, in the order of the table."""
+        return {column.name: column for column in self.columns if column.role.is_feature}
+
+
+@dataclass(frozen=True, repr=False)
+class Model(BaseModel):
     """The grown tree, the nodes at which it is pruned, and what is needed to read it.
 
     Attributes:
@@ -68,8 +116,6 @@ class Model:
         is_edited: Whether `split`, `grow` or `refit` made this model, which therefore has no validation.
     """
 
-    target: Target
-    columns: tuple[Column, ...]
     tree: TreeArrays
     splits: tuple[Split, ...]
     runners_up: tuple[tuple[RunnerUp, ...], ...]
@@ -77,7 +123,6 @@ class Model:
     ids: tuple[int, ...] = ()
     whole_rows: TreeArrays | None = None
     algorithm: str = "cart"
-    criterion: str = "gini"
     missing: Missing = "fractional"
     mix: bool = False
     smoothing: Smoothing = "none"
@@ -85,23 +130,7 @@ class Model:
     prune_loss: Loss = "impurity"
     forced_depth: int = 0
     validation: Validation | None = None
-    notes: tuple[str, ...] = ()
-    settings: Settings = field(default_factory=Settings)
     is_edited: bool = False
-
-    @property
-    def predicts_rates(self) -> bool:
-        return self.criterion == "poisson"
-
-    @property
-    def exposure(self) -> str | None:
-        """The column or SQL of the exposure. If there is one, a node's weight is its total."""
-        return self.settings.options.get("exposure")
-
-    @property
-    def not_sql(self) -> frozenset[str]:
-        """The texts of the target and the options that may only name columns."""
-        return self.settings.not_sql.union([] if self.target.is_expression else [self.target.name])
 
     @property
     def is_pruned(self) -> Mask:
@@ -161,6 +190,10 @@ class Model:
         return self.nodes[0]
 
     @cached_property
+    def overall_estimate(self) -> tuple[float, ...]:
+        return self.root.estimate
+
+    @cached_property
     def by_id(self) -> dict[int, Node]:
         return {node.id: node for node in self.nodes}
 
@@ -169,19 +202,6 @@ class Model:
             raise SQLTreeError(f"This tree has no node with the id {id!r}. print(tree) shows the ids.")
         return self.by_id[id]
 
-    def column(self, name: str) -> Column:
-        """Look up a column of the training data, in any letter case."""
-        found = [column for column in self.columns if column.name.lower() == str(name).lower()]
-        if not found:
-            hint = suggestion(name, (column.name for column in self.columns))
-            raise SQLTreeError(f'The training data has no column "{name}".{hint}')
-        return next((column for column in found if column.name == name), found[0])
-
     @cached_property
     def leaves(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes if node.is_leaf)
-
-    @cached_property
-    def features(self) -> dict[str, Column]:
-        """The columns that the tree could split on, by name, in the order of the table."""
-        return {column.name: column for column in self.columns if column.role.is_feature}

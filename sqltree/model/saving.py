@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 import msgspec
 
 from sqltree.errors import SQLTreeError
+from sqltree.model.ensemble import AnyModel
 from sqltree.model.expressions import with_safe_sql
-from sqltree.model.fitted import Model
 from sqltree.model.formats import version1, version2
 
 FORMAT = "sqltree"
@@ -24,7 +24,7 @@ DOCUMENTS: dict[int, type[version1.Document | version2.Document]] = {1: version1
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def dumps(model: Model) -> str:
+def dumps(model: AnyModel) -> str:
     """Return the model as JSON, in the current format version."""
     document = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(version2.write_document(model))}
     return _lay_out(document) + "\n"
@@ -41,12 +41,12 @@ def _lay_out(item: Any, indent: str = "") -> str:
     return _encode(item)
 
 
-def loads(text: str | bytes, name: str = "The text") -> Model:
+def loads(text: str | bytes, name: str = "The text") -> AnyModel:
     """Read a model from text in which nothing is trusted. Error messages call it `name`."""
     return with_safe_sql(parse(text, name))
 
 
-def parse(text: str | bytes, name: str = "The text") -> Model:
+def parse(text: str | bytes, name: str = "The text") -> AnyModel:
     """Read a model of any format version, with any SQL in it as it stands."""
     try:
         document = json.loads(text, parse_constant=_not_json)
@@ -65,12 +65,12 @@ def parse(text: str | bytes, name: str = "The text") -> Model:
         raise SQLTreeError(f"{name} is damaged: {error}.") from error
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: AnyModel, path: str | os.PathLike[str]) -> None:
     with atomically(path) as draft:
         draft.write_bytes(dumps(model).encode())
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> AnyModel:
     try:
         text = Path(path).expanduser().read_bytes()
     except OSError as error:

@@ -18,7 +18,7 @@ def title(model: Model) -> str:
 
 def subtitle(model: Model) -> str:
     depth = max(leaf.depth for leaf in model.leaves)
-    method = f"{model.algorithm} with {model.criterion}"
+    method = "imported" if model.algorithm == "imported" else f"{model.algorithm} with {model.criterion}"
     return f"{leaves(len(model.leaves))}, depth {depth}, {size(model, model.root)}, {method}"
 
 

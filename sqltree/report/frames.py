@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from sqltree.model.fitted import Model
+from sqltree.model.fitted import BaseModel, Model
 from sqltree.model.nodes import Node
 from sqltree.report import measures
 
@@ -55,7 +55,7 @@ def _split_columns(node: Node) -> dict[str, object]:
     }
 
 
-def importances(model: Model) -> pd.DataFrame:
+def importances(model: BaseModel) -> pd.DataFrame:
     """Each feature's share of the total gain, highest first. A split's gain is multiplied by its node's weight.
 
     The shares add up to 1, unless no split gains anything: then all are 0.
@@ -71,7 +71,7 @@ def importances(model: Model) -> pd.DataFrame:
     return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
-def columns_frame(model: Model) -> pd.DataFrame:
+def columns_frame(model: BaseModel) -> pd.DataFrame:
     """Each column of the training data: its kind, its role, its distinct values and its share of NULLs."""
     rows = [(c.name, c.kind.value, c.role.value, c.distinct, c.null_share) for c in model.columns]
     frame = pd.DataFrame(rows, columns=["column", "kind", "role", "distinct", "null_share"])

@@ -17,7 +17,11 @@ def heading(model: Model) -> str:
     """Return the comment that starts the SQL, with its `--`."""
     by_hand = [str(node.id) for node in model.nodes if node.split and node.split.by_hand]
     edited = f", split by hand at node {', '.join(by_hand)}" if by_hand else ""
-    return f"-- {_as_text(captions.title(model))}: {captions.subtitle(model)}{edited}"
+    return as_comment(f"{captions.title(model)}: {captions.subtitle(model)}{edited}")
+
+
+def as_comment(text: str) -> str:
+    return f"-- {_as_text(text)}"
 
 
 def node_comments(model: Model) -> dict[int, str]:

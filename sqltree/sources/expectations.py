@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from sqltree.engines.files import Expected
 from sqltree.model.columns import Role, Value
-from sqltree.model.fitted import Model
+from sqltree.model.fitted import BaseModel
 
 
-def expected_by_model(model: Model, labelled: bool, also: Iterable[str] = ()) -> dict[str, Expected]:
+def expected_by_model(model: BaseModel, labelled: bool, also: Iterable[str] = ()) -> dict[str, Expected]:
     """Return the notation of every column, and the kind of those that will be read.
 
     Args:

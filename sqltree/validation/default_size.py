@@ -33,6 +33,6 @@ def median_subtree(path: PruningPath, loss: Floats, standard_error: float, noise
     # Beforehand, every doubling of the size is equally likely. A subtree is also likely if it stays the best over a
     # wide range of alphas above noise, since its weakest split is then far stronger than the next.
     log_size, log_alpha = np.log(path.n_leaves), np.log(np.maximum(path.alpha, noise))
-    prior = -np.diff(log_size, prepend=np.log(path.n_leaves[0] + 1)) + np.diff(log_alpha, append=log_alpha[-1])
+    prior = -np.diff(log_size, prepend=np.log(path.n_leaves[0] + 1)) + np.diff(log_alpha, append=log_alpha[-1]) / 1.5
     cumulative = np.cumsum(likelihood * prior)
     return int(cumulative.searchsorted(cumulative[-1] / 2))

@@ -191,3 +191,56 @@ def test_a_rare_sentinel_may_have_more_digits_than_the_sampled_decimals(postgres
     rows = "SELECT CASE WHEN i = 1 THEN -99999.125 ELSE i * 0.5 END AS x, i = 1 AS y FROM generate_series(1, 400000) i"
     tree = sqltree.fit(rows, "y", con=postgres_database.con, prune="none", max_depth=1)
     assert [leaf.n for leaf in tree.root.children] == [1, 399_999]
+
+
+ATTACHMENTS = {
+    "grants": ["GRANT SELECT ON scores TO PUBLIC"],
+    "row-level security": [
+        "ALTER TABLE scores ENABLE ROW LEVEL SECURITY",
+        "CREATE POLICY low ON scores USING (id < 5)",
+    ],
+    "indexes": ["CREATE INDEX ON scores (id)"],
+    "constraints": ["ALTER TABLE scores ADD CHECK (id >= 0)"],
+    "partitioning": [
+        "CREATE TABLE history (LIKE scores) PARTITION BY RANGE (id)",
+        "ALTER TABLE history ATTACH PARTITION scores DEFAULT",
+    ],
+    "partitioning, as the parent": [
+        "ALTER TABLE scores RENAME TO part",
+        "CREATE TABLE scores (LIKE part) PARTITION BY RANGE (id)",
+        "ALTER TABLE scores ATTACH PARTITION part DEFAULT",
+    ],
+}
+
+
+@pytest.mark.parametrize("attachment", ATTACHMENTS)
+def test_replacing_keeps_a_table_whose_columns_match_and_otherwise_loses_nothing(user, expected, attachment):
+    user.run("CREATE TABLE scores AS SELECT CAST('old' AS VARCHAR(9)) AS prediction, 7 AS id")
+    for statement in ATTACHMENTS[attachment]:
+        user.run(statement)
+    relations = (
+        "SELECT oid, relname FROM pg_class WHERE relnamespace = CAST(CURRENT_SCHEMA() AS REGNAMESPACE) ORDER BY 1"
+    )
+    before = user.run(relations)
+    with pytest.raises(SQLTreeError, match=f"would lose its {attachment.partition(',')[0]}\\."):
+        expected.predict_into("scores", "customers", user.con, keep="id", leaf=True, replace=True)
+    assert user.run("SELECT * FROM scores") == [("old", 7)]
+    expected.predict_into("scores", "customers", user.con, keep="id", replace=True)
+    assert [label for (label,) in user.run("SELECT prediction FROM scores ORDER BY id")] == list(
+        expected.predict(customers())
+    )
+    assert user.run(relations) == before
+
+
+def test_a_large_tree_gives_several_scores_for_rows_that_repeat(admin):
+    """With repeated rows, the planner caches a lateral join by every mention of an outer column."""
+    tree = sqltree.fit(
+        "SELECT i / 7 AS x, hash(i) % 3 AS y FROM range(4000) t(i)", "y", task="classification", prune="none"
+    )
+    admin.run("CREATE TABLE repeated AS SELECT CAST(i % 5 AS FLOAT) AS x FROM generate_series(1, 3000) AS i")
+    admin.run("ANALYZE repeated")
+    assert tree.n_leaves > 2000
+    scored = admin.run(tree.to_sql("repeated", "postgres", proba=True))
+    assert [row[1] for row in scored] == tree.predict(
+        "SELECT CAST(i % 5 AS DOUBLE) AS x FROM range(1, 3001) t(i)"
+    ).tolist()

@@ -133,3 +133,17 @@ def test_times_are_compared_as_times_however_they_are_written(sqlite_database):
     times = ["2024-01-01T08:00:00", "2024-01-01 13:00:00+04:00", "2024-01-01 10:00:00.5", "2024-01-01T11:00:00Z"]
     con.executemany("INSERT INTO t VALUES (?, ?)", zip(times, "aabb", strict=True))
     assert sqltree.fit("SELECT x AS moment, y FROM t", "y", con=con, prune="none").root.threshold.hour == 9
+
+
+def test_replacing_a_table_never_cascades_to_another():
+    tree, con = sqltree.fit("SELECT 1 AS id, 'a' AS y", "y", features="id"), sqlite3.connect(":memory:")
+    con.executescript("""
+        PRAGMA foreign_keys = ON;
+        CREATE TABLE scores (id INTEGER PRIMARY KEY);
+        CREATE TABLE calls (id REFERENCES Scores ON DELETE CASCADE);
+        INSERT INTO scores VALUES (1);
+        INSERT INTO calls VALUES (1);
+    """)
+    with pytest.raises(SQLTreeError, match='would delete or change rows of "calls"'):
+        tree.predict_into("scores", "scores", con, replace=True)
+    assert con.execute("SELECT * FROM calls").fetchall() == [(1,)]

@@ -11,11 +11,11 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.arrays import Floats
-from sqltree.dialects.base import call, cast
+from sqltree.dialects.base import cast
 from sqltree.engines.base import Engine
 from sqltree.engines.duckdb.grid import Grid, edges_to_keep, fit_grid
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, as_doubles, join
-from sqltree.syntax import alias, copy_if_attached, sql
+from sqltree.syntax import alias, call, copy_if_attached, sql
 
 MAX_INLINE_VALUES = 8000
 """Up to this many, constants are quicker to parse than to register as an Arrow table."""

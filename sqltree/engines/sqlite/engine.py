@@ -10,14 +10,13 @@ import pyarrow as pa
 from sqlglot import exp
 
 from sqltree.dialects import dialect_named
-from sqltree.dialects.base import call
 from sqltree.engines.base import Engine, Field, arrow_column
 from sqltree.engines.interrupts import InterruptListener
 from sqltree.engines.primitives import PRIME, scramble
 from sqltree.engines.sqlite import type_inference
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
-from sqltree.syntax import alias, balanced_chain, name, select, sql, union_all
+from sqltree.syntax import alias, balanced_chain, call, name, select, sql, union_all
 
 CANCEL_CHECK_FUNCTION = "sqltree_go_on"
 """The SQL function that lets Ctrl-C stop a write inside the user's transaction. See `_with_cancel_check`."""
@@ -198,12 +197,29 @@ class SQLiteEngine(Engine):
         """To replace a table, copy the rows to a scratch table, drop the old table, and copy them back."""
         with self.snapshot():
             if replace:  # Renaming a new table into place would fail if a view reads the old one.
+                self._check_drop_changes_no_other_table(table)
                 staged = self.unique_name()
                 self._scratch_tables.add(staged)
                 self._create_scratch_table(staged, query)
                 self.execute(sql("DROP TABLE :table", table=table.copy()))
                 query = select("SELECT * FROM :staged", staged=exp.Table(this=name(staged)))
             super()._write_table(table, self._with_cancel_check(query), replace=False)
+
+    def _check_drop_changes_no_other_table(self, table: exp.Table) -> None:
+        """DROP TABLE first deletes the rows, which foreign keys may pass on to other tables."""
+        template = """
+            SELECT child.name AS name FROM :catalog AS child
+            JOIN PRAGMA_FOREIGN_KEY_LIST(child.name, :schema) AS link ON LOWER(link."table") = LOWER(:name)
+            WHERE link.on_delete NOT IN ('NO ACTION', 'RESTRICT') AND LOWER(child.name) <> LOWER(:name)
+                AND (SELECT foreign_keys FROM pragma_foreign_keys) = 1
+        """
+        literal, schema = self.dialect.literal, table.db or "main"
+        catalog = exp.Table(this=name("sqlite_master"), db=name(schema))
+        query = select(template, catalog=catalog, schema=literal(schema), name=literal(table.name))
+        for child in self.fetch(query)["name"].to_pylist():
+            raise SQLTreeError(
+                f'Replacing "{table.name}" would delete or change rows of "{child}", which refers to it.'
+            )
 
     def _create_scratch_table(self, table: str, query: exp.Query) -> None:
         super()._create_scratch_table(table, self._with_cancel_check(query))

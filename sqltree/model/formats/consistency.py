@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sqltree.arrays import Floats, Mask
+from sqltree.model.ensemble import Link
 from sqltree.model.fitted import Model
 from sqltree.model.splits import Split
 from sqltree.model.target import Target
@@ -23,6 +24,21 @@ def check_consistency(model: Model) -> None:
         _check_weights(model.whole_rows, len(model.target.classes), allows_empty_splits=True)
     for split in model.splits:
         _check_split(split)
+
+
+def check_ensemble(target: Target, link: Link, n_sums: int, outputs: Sequence[int | None], n_trees: int) -> None:
+    _check_target(target)
+    n_classes = len(target.classes)
+    sums_by_link = {
+        "identity": n_classes or 1,
+        "logistic": int(n_classes == 2),
+        "softmax": n_classes,
+        "exp": int(not n_classes),
+    }
+    require(0 < n_sums == sums_by_link[link], "the link and the base do not fit the target")
+    require(0 < len(outputs) == n_trees, "the outputs do not fit the trees")
+    fits = (link == "identity" if output is None else output < n_sums for output in outputs)
+    require(all(fits), "a tree adds to a sum that does not exist")
 
 
 def require(condition: bool, complaint: str) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import structs
 
 from sqltree.arrays import Floats
+from sqltree.model.ensemble import AnyModel, EnsembleModel, Link, member_target
 from sqltree.model.fitted import Model
-from sqltree.model.formats.consistency import check_consistency, require
+from sqltree.model.formats.consistency import check_consistency, check_ensemble, require
 from sqltree.model.formats.members import (
     Saved,
     SavedColumn,
@@ -41,23 +42,85 @@ class SavedTree(Saved):
     whole_statistics: list[list[Finite]] = []
 
 
+class SavedEnsemble(Saved):
+    """The fields of `EnsembleModel` that say how its trees are added up."""
+
+    method: Text
+    link: Link
+    base: list[Finite]
+    scale: Finite
+    outputs: list[Count | None]
+
+
 class Document(SavedHeader):
     mix: bool
     trees: list[SavedTree]
+    ensemble: SavedEnsemble | None = None
     options: dict[str, Any] = {}
     weight_unit: Weight = 1.0
     not_sql: list[Text] = []
     is_edited: bool = False
 
-    def read(self) -> Model:
-        require(len(self.trees) == 1, f"it has {len(self.trees)} trees instead of one")
+    def read(self) -> AnyModel:
         require(self.weight_unit > 0 and set(self.options) <= set(KEPT_OPTIONS), "the options are not those of a fit")
         check_options(FitArguments(None, "", **self.options))
         settings = Settings(self.options, self.weight_unit, frozenset(self.not_sql))
+        if self.ensemble:
+            return self._read_ensemble(self.ensemble, settings)
+        require(len(self.trees) == 1, f"it has {len(self.trees)} trees instead of one")
         return replace(read_model(self, self.trees[0], self.mix, self.is_edited), settings=settings)
 
+    def _read_ensemble(self, saved: SavedEnsemble, settings: Settings) -> EnsembleModel:
+        target, link, outputs = self.target.read(), saved.link, saved.outputs
+        check_ensemble(target, link, len(saved.base), outputs, len(self.trees))
+        headers = {
+            output: structs.replace(self, target=SavedTarget.write(member_target(target, output, link)), notes=[])
+            for output in set(outputs)
+        }
+        trees = (read_model(headers[output], tree, False) for output, tree in zip(outputs, self.trees, strict=True))
+        return EnsembleModel(
+            target,
+            tuple(column.read() for column in self.columns),
+            criterion=self.criterion,
+            notes=tuple(self.notes),
+            settings=settings,
+            trees=tuple(trees),
+            outputs=tuple(outputs),
+            base=tuple(saved.base),
+            scale=saved.scale,
+            link=link,
+            method=saved.method,
+        )
 
-def write_document(model: Model) -> Document:
+
+def write_document(model: AnyModel) -> Document:
+    trees = model.trees if isinstance(model, EnsembleModel) else [model]
+    first, ensemble = trees[0], None
+    if isinstance(model, EnsembleModel):
+        ensemble = SavedEnsemble(model.method, model.link, list(model.base), model.scale, list(model.outputs))
+    return Document(
+        target=SavedTarget.write(model.target),
+        columns=[SavedColumn.write(column) for column in model.columns],
+        algorithm=first.algorithm,
+        criterion=model.criterion,
+        missing=first.missing,
+        mix=first.mix,
+        smoothing=first.smoothing,
+        shrinkage=first.shrinkage,
+        prune_loss=first.prune_loss,
+        forced_depth=first.forced_depth,
+        validation=SavedValidation.write(first.validation) if first.validation else None,
+        notes=list(model.notes),
+        trees=[*map(_write_tree, trees)],
+        ensemble=ensemble,
+        options=dict(model.settings.options),
+        weight_unit=model.settings.weight_unit,
+        not_sql=sorted(model.settings.not_sql),
+        is_edited=first.is_edited,
+    )
+
+
+def _write_tree(model: Model) -> SavedTree:
     tree = SavedTree(
         parent=model.tree.parent.tolist(),
         split=model.tree.split.tolist(),
@@ -73,25 +136,7 @@ def write_document(model: Model) -> Document:
     if model.whole_rows:
         tree.whole_weight = model.whole_rows.weight.tolist()
         tree.whole_statistics = np.nan_to_num(model.whole_rows.statistics).tolist()
-    return Document(
-        target=SavedTarget.write(model.target),
-        columns=[SavedColumn.write(column) for column in model.columns],
-        algorithm=model.algorithm,
-        criterion=model.criterion,
-        missing=model.missing,
-        mix=model.mix,
-        smoothing=model.smoothing,
-        shrinkage=model.shrinkage,
-        prune_loss=model.prune_loss,
-        forced_depth=model.forced_depth,
-        validation=SavedValidation.write(model.validation) if model.validation else None,
-        notes=list(model.notes),
-        trees=[tree],
-        options=dict(model.settings.options),
-        weight_unit=model.settings.weight_unit,
-        not_sql=sorted(model.settings.not_sql),
-        is_edited=model.is_edited,
-    )
+    return tree
 
 
 def read_model(header: SavedHeader, saved: SavedTree, mix: bool, is_edited: bool = False) -> Model:

@@ -1,0 +1,66 @@
+"""`EnsembleModel`: trees whose values are added up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sqltree.model.columns import Kind
+from sqltree.model.fitted import BaseModel, Model
+from sqltree.model.nodes import Node
+from sqltree.model.target import Target
+
+Link = Literal["identity", "logistic", "softmax", "exp"]
+"""The function from the sums to the prediction. Under "logistic" there is one sum, the log odds of the second class."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class EnsembleModel(BaseModel):
+    """Each sum is `base + scale * <the trees' values>`, and the link turns the sums into probabilities or a value.
+
+    Attributes:
+        trees: A tree of a forest has the ensemble's target. Any other predicts one number: see `member_target`.
+        outputs: For each tree, the sum that it adds to. None if it has a value for every sum.
+        base: The start of each sum.
+        method: How the trees were learned, in words.
+    """
+
+    trees: tuple[Model, ...]
+    outputs: tuple[int | None, ...]
+    base: tuple[float, ...]
+    scale: float
+    link: Link
+    method: str
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(node for tree in self.trees for node in tree.nodes)
+
+    @property
+    def n_leaves(self) -> int:
+        return sum(int(tree.tree.is_leaf.sum()) for tree in self.trees)
+
+    @cached_property
+    def overall_estimate(self) -> tuple[float, ...]:
+        """What the ensemble gives with every tree cut back to its root."""
+        sums = np.array(self.base)
+        for tree, output in zip(self.trees, self.outputs, strict=True):
+            sums[slice(None) if output is None else [output]] += self.scale * tree.tree.value[0]
+        if self.link == "identity":
+            return tuple(sums.tolist())
+        sums = np.append(0, sums) if self.link == "logistic" else sums
+        powers = np.exp(sums - (0 if self.link == "exp" else sums.max()))
+        return tuple((powers if self.link == "exp" else powers / powers.sum()).tolist())
+
+
+AnyModel = Model | EnsembleModel
+
+
+def member_target(target: Target, output: int | None, link: Link) -> Target:
+    """Return the target of a tree that adds to this sum."""
+    if output is None:
+        return target
+    classes: Sequence[object] = target.classes[1:] if link == "logistic" else target.classes
+    return Target(f"the score of {f'{target.name} = {classes[output]}' if classes else target.name}", Kind.FLOAT)
