@@ -12,6 +12,8 @@ __all__ = [
     "SQLTreeError",
     "Tree",
     "fit",
+    "fit_boosted",
+    "fit_forest",
     "from_model",
     "load",
     "plot_entropy",
@@ -22,6 +24,8 @@ __all__ = [
 # Editors and type checkers find them in __init__.pyi.
 _HOMES = {
     "fit": "fitting",
+    "fit_boosted": "fitting",
+    "fit_forest": "fitting",
     "rank_features": "ranking",
     "plot_entropy": "ranking",
     "Tree": "tree",

@@ -20,6 +20,8 @@ __all__ = [
     "SQLTreeError",
     "Tree",
     "fit",
+    "fit_boosted",
+    "fit_forest",
     "from_model",
     "load",
     "plot_entropy",
@@ -180,4 +182,135 @@ def rank_features(
         scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
         task: By default classification, unless the target is a number with more than two values.
+    """
+
+def fit_forest(
+    data: object,
+    target: str,
+    *,
+    features: ColumnNames = None,
+    exclude: ColumnNames = None,
+    categorical: ColumnNames = None,
+    ordered: Mapping[str, Sequence[Any]] | None = None,
+    weight: str | None = None,
+    weight_type: WeightType | None = None,
+    max_bins: int | Literal["auto", "exact"] = "auto",
+    scratch: Literal["auto", False] = "auto",
+    seed: int = 0,
+    con: object = None,
+    task: Task | None = None,
+    where: str | None = None,
+    groups: str | None = None,
+    cuts: Mapping[str, float | Sequence[Any]] | None = None,
+    progress: bool = True,
+    n_trees: int = 100,
+    max_features: float | None = None,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    min_leaf: float | None = None,
+    positive: Label | None = None,
+) -> Ensemble:
+    """Learn a random forest where the data lives.
+
+    Args:
+        data: The name of a table or view, a SELECT, a CSV, Parquet or Excel path or glob, a File, a DuckDB relation, or
+            a pandas, Polars, Arrow or Spark frame.
+        target: A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.
+        features: The columns to split on. By default all but the target, the weight and ids.
+        exclude: Columns to leave out.
+        categorical: Columns to treat as unordered categories, even if they hold numbers.
+        ordered: Columns whose categories have an order, each with its levels in that order.
+        weight: A column of weights, or a SQL expression.
+        weight_type: With "count", a weight or a repeated row is that many independent rows. With "importance", a row is
+            one observation, whatever its weight. By default the fit tells from the data.
+        max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
+            tables, and uses 255 bins on large ones.
+        scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
+        seed: The seed of the folds, and of the sample from which bins are chosen.
+        con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
+            it, a private DuckDB in memory does the work.
+        task: By default classification, unless the target is a number with more than two values.
+        where: A SQL condition. Only the rows that meet it are used.
+        groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
+        cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
+        progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
+        n_trees: The number of trees.
+        max_features: How many random features compete at each node. Below 1, it is a share of them. By default the
+            square root of their number or, for regression, half.
+        max_depth: The most levels below the root. No limit by default.
+        max_leaves: The most leaves of a tree. By default 50,000 for all together.
+        min_leaf: The least weight of a leaf. Below 1, it is a share of the total.
+        positive: The class that rates, lift and AUC refer to. Of two classes, by default true or 1, else the rarer.
+    """
+
+def fit_boosted(
+    data: object,
+    target: str,
+    *,
+    features: ColumnNames = None,
+    exclude: ColumnNames = None,
+    categorical: ColumnNames = None,
+    ordered: Mapping[str, Sequence[Any]] | None = None,
+    weight: str | None = None,
+    weight_type: WeightType | None = None,
+    max_bins: int | Literal["auto", "exact"] = "auto",
+    scratch: Literal["auto", False] = "auto",
+    seed: int = 0,
+    con: object = None,
+    task: Task | None = None,
+    where: str | None = None,
+    groups: str | None = None,
+    cuts: Mapping[str, float | Sequence[Any]] | None = None,
+    progress: bool = True,
+    n_trees: int = 100,
+    learning_rate: float = 0.1,
+    max_depth: int = 6,
+    max_leaves: int = 31,
+    min_leaf: float | None = None,
+    monotone: Mapping[str, Literal[-1, 0, 1]] | None = None,
+    subsample: float | None = None,
+    validation: float = 0.2,
+    patience: int = 20,
+    positive: Label | None = None,
+    exposure: str | None = None,
+    criterion: Literal["squared_error", "poisson"] | None = None,
+) -> Ensemble:
+    """Learn gradient-boosted trees where the data lives.
+
+    Args:
+        data: The name of a table or view, a SELECT, a CSV, Parquet or Excel path or glob, a File, a DuckDB relation, or
+            a pandas, Polars, Arrow or Spark frame.
+        target: A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.
+        features: The columns to split on. By default all but the target, the weight and ids.
+        exclude: Columns to leave out.
+        categorical: Columns to treat as unordered categories, even if they hold numbers.
+        ordered: Columns whose categories have an order, each with its levels in that order.
+        weight: A column of weights, or a SQL expression.
+        weight_type: With "count", a weight or a repeated row is that many independent rows. With "importance", a row is
+            one observation, whatever its weight. By default the fit tells from the data.
+        max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
+            tables, and uses 255 bins on large ones.
+        scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
+        seed: The seed of the folds, and of the sample from which bins are chosen.
+        con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
+            it, a private DuckDB in memory does the work.
+        task: By default classification, unless the target is a number with more than two values.
+        where: A SQL condition. Only the rows that meet it are used.
+        groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
+        cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
+        progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
+        n_trees: The most rounds. With more than two classes, each adds a tree for each.
+        learning_rate: The factor on each tree's values.
+        max_depth: The most levels below the root of a tree.
+        max_leaves: The most leaves of a tree.
+        min_leaf: The least hessian of a leaf: rows for squared error, and about a quarter of them for classes.
+        monotone: Columns with which the positive class's probability, or the value, never falls (1) or never rises
+            (-1).
+        subsample: The share of the rows that each tree learns from. By default all, up to 500,000 rows.
+        validation: The share of the rows to hold out, for stopping early; 0 for none.
+        patience: Stop after this many rounds that do not lower the held-out loss.
+        positive: The class that rates, lift and AUC refer to. Of two classes, by default true or 1, else the rarer.
+        exposure: A column or SQL expression, such as the years insured. The tree then predicts events for each unit of
+            it.
+        criterion: For regression; "squared_error" by default.
     """

@@ -67,7 +67,7 @@ def learn(arguments: FitArguments, subtree: Subtree | None = None) -> Model:
         description = reading_source.enter_context(
             describe_data(engine, data, request, task, binning, seed, separate_validation_data(options))
         )
-        rows, settings = description.rows, _settings(arguments, description)
+        rows, settings = description.rows, settings_of(arguments, description)
         if subtree:
             description, target = _with_classes_of(subtree.model, description), subtree.model.target
         else:
@@ -92,7 +92,7 @@ def learn(arguments: FitArguments, subtree: Subtree | None = None) -> Model:
         objective, splitter.design_effect = splitter.objective, folds.design_effect
         source = HistogramSource(folds.training, folds.n_trees, objective.bin_aggregates, objective.node_aggregates)
         leaks = LeakDetector(objective, splitter.search.is_categorical)
-        with _progress_bar(options.max_depth, options.progress) as bar:
+        with progress_bar(options.max_depth, options.progress) as bar:
             grown = Grower(source, splitter, limits).grow(observe_roots=leaks, on_level=bar.update)
 
         model = finish_model(grown, folds, plan, splitter, description, len(limits.forced_features))
@@ -106,7 +106,7 @@ def learn(arguments: FitArguments, subtree: Subtree | None = None) -> Model:
     return replace(model, notes=tuple(notes), settings=settings)
 
 
-def _settings(arguments: FitArguments, description: DataDescription) -> Settings:
+def settings_of(arguments: FitArguments, description: DataDescription) -> Settings:
     """Keep the user's options, with columns spelled as in the data, and with what the fit decided for them."""
     roles, rows = description.roles, description.rows
     options = {name: getattr(arguments, name) for name in KEPT_OPTIONS}
@@ -153,10 +153,10 @@ def _binning_rule(options: TreeOptions) -> BinningRule:
     )
 
 
-def _progress_bar(n_levels: int | None, is_wanted: bool) -> "tqdm[NoReturn]":
+def progress_bar(total: int | None, is_wanted: bool, unit: str = " levels") -> "tqdm[NoReturn]":
     """The bar appears after two seconds, and only on a terminal or in a notebook."""
     disable = None if is_wanted else True
-    return tqdm(desc="Growing", total=n_levels, unit=" levels", delay=2, leave=False, disable=disable)
+    return tqdm(desc="Growing", total=total, unit=unit, delay=2, leave=False, disable=disable)
 
 
 def _forced_features(description: DataDescription) -> list[int]:

@@ -6,7 +6,7 @@ from sqltree.binning.classes import may_hold_codes
 from sqltree.binning.description import DataDescription
 from sqltree.binning.ids import MAX_ID_CATEGORIES
 from sqltree.model.columns import Kind, Role, Value, fold_text
-from sqltree.model.fitted import Model
+from sqltree.model.fitted import BaseModel, Model
 from sqltree.validation.plan import ValidationPlan
 
 
@@ -29,7 +29,7 @@ def notes_on_folds(description: DataDescription, plan: ValidationPlan, n_copies:
     """Say which rows stayed together in validation. A few copies are too common to mention."""
     rows = description.rows
     if plan.share and description.group:
-        yield f'Rows with the same "{rows.columns[description.group].name}" stayed together in validation.'
+        yield from notes_on_groups(description)
     elif n_copies > rows.size / 10:
         yield (
             f"{n_copies / rows.size:.0%} of the rows repeat another, and stayed with it in validation. "
@@ -37,7 +37,12 @@ def notes_on_folds(description: DataDescription, plan: ValidationPlan, n_copies:
         )
 
 
-def notes_on_columns(model: Model, n_rows: int, leaks: Mapping[str, float]) -> Iterator[str]:
+def notes_on_groups(description: DataDescription) -> Iterator[str]:
+    if description.group:
+        yield f'Rows with the same "{description.rows.columns[description.group].name}" stayed together in validation.'
+
+
+def notes_on_columns(model: BaseModel, n_rows: int, leaks: Mapping[str, float]) -> Iterator[str]:
     """`leaks` gives each column that alone nearly explains the target, with the share that it explains."""
     for column in model.columns:
         if column.role is Role.ID:

@@ -219,6 +219,73 @@ class RankArguments(DataArguments):
     where: str | None = option(None, TreeOptions.__dataclass_fields__["where"].metadata["help"])
 
 
+def _as_in(options_class: type, name: str) -> Any:
+    """Declare an option that another class has too."""
+    (declared,) = (each for each in fields(options_class) if each.name == name)
+    return field(default=declared.default, metadata=declared.metadata)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EnsembleOptions(DataOptions):
+    where: str | None = _as_in(TreeOptions, "where")
+    groups: str | None = _as_in(TreeOptions, "groups")
+    cuts: Mapping[str, float | Sequence[Any]] | None = _as_in(TreeOptions, "cuts")
+    progress: bool = _as_in(TreeOptions, "progress")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ForestOptions(EnsembleOptions):
+    n_trees: int = option(100, "The number of trees.", Range(1, 5000))
+    max_features: float | None = option(
+        None,
+        "How many random features compete at each node. Below 1, it is a share of them. By default the square root of "
+        "their number or, for regression, half.",
+        Range(1e-9),
+    )
+    max_depth: int | None = option(None, "The most levels below the root. No limit by default.", Range(0))
+    max_leaves: int | None = option(None, "The most leaves of a tree. By default 50,000 for all together.", Range(1))
+    min_leaf: float | None = option(None, "The least weight of a leaf. Below 1, it is a share of the total.", Range(0))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostingOptions(EnsembleOptions):
+    n_trees: int = option(
+        100, "The most rounds. With more than two classes, each adds a tree for each.", Range(1, 10_000)
+    )
+    learning_rate: float = option(0.1, "The factor on each tree's values.", Range(1e-9, 1))
+    max_depth: int = option(6, "The most levels below the root of a tree.", Range(1))
+    max_leaves: int = option(31, "The most leaves of a tree.", Range(2))
+    min_leaf: float | None = option(
+        None, "The least hessian of a leaf: rows for squared error, and about a quarter of them for classes.", Range(1)
+    )
+    monotone: Mapping[str, Literal[-1, 0, 1]] | None = _as_in(TreeOptions, "monotone")
+    subsample: float | None = option(
+        None, "The share of the rows that each tree learns from. By default all, up to 500,000 rows.", Range(1e-9, 1)
+    )
+    validation: float = option(0.2, "The share of the rows to hold out, for stopping early; 0 for none.", Range(0, 0.9))
+    patience: int = option(20, "Stop after this many rounds that do not lower the held-out loss.", Range(1))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PositiveOption:
+    positive: Label | None = _as_in(ClassOptions, "positive")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostedRateOptions(RateOptions):
+    criterion: Literal["squared_error", "poisson"] | None = option(None, 'For regression; "squared_error" by default.')
+
+
+@dataclass(eq=False, repr=False)
+class ForestArguments(PositiveOption, ForestOptions, DataArguments):
+    """The arguments of `fit_forest`."""
+
+
+@dataclass(eq=False, repr=False)
+class BoostingArguments(BoostedRateOptions, PositiveOption, BoostingOptions, DataArguments):
+    """The arguments of `fit_boosted`."""
+
+
 GROW_OPTIONS = {
     declared.name: declared
     for declared in fields(TreeOptions)

@@ -4,17 +4,28 @@ from __future__ import annotations
 
 import inspect
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
+from sqltree import fitting
 from sqltree.arrays import Floats
 from sqltree.errors import SQLTreeError
-from sqltree.fitting import fit
-from sqltree.options import ClassOptions, RateOptions, Task, TreeOptions, describe_options
+from sqltree.options import (
+    BoostedRateOptions,
+    BoostingOptions,
+    ClassOptions,
+    ForestOptions,
+    PositiveOption,
+    RateOptions,
+    Task,
+    TreeOptions,
+    describe_options,
+)
+from sqltree.predictor import Predictor
 from sqltree.sources import frames
 
 try:
@@ -25,12 +36,27 @@ try:
 except ImportError as error:
     raise ImportError("sqltree.sklearn needs scikit-learn. Install sqltree with its [sklearn] extra.") from error
 
-__all__ = ["SQLTreeClassifier", "SQLTreeRegressor"]
+__all__ = [
+    "SQLBoostedClassifier",
+    "SQLBoostedRegressor",
+    "SQLForestClassifier",
+    "SQLForestRegressor",
+    "SQLTreeClassifier",
+    "SQLTreeRegressor",
+]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
-    """What both estimators share. The parameters are the options of `sqltree.fit`."""
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """What all the estimators share. The parameters are the options of the function that `_learn` names."""
+
+    _learn: ClassVar[str] = "fit"
+    _attribute: ClassVar[str] = "tree_"
+    weight: str | None
+
+    @property
+    def _fitted(self) -> Predictor:
+        predictor: Predictor = getattr(self, self._attribute)
+        return predictor
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -41,7 +67,7 @@ class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> Floats:
         """Each input column's share of the tree's gain."""
         check_is_fitted(self)
-        importances = self.tree_.importances().set_index("feature")["importance"]
+        importances = self._fitted.importances().set_index("feature")["importance"]
         return np.asarray(importances.reindex(self._names, fill_value=0.0), dtype=float)
 
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None, task: Task) -> Self:
@@ -55,7 +81,7 @@ class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
                 raise SQLTreeError("Give either sample_weight or weight, not both.")
             options["weight"] = _unused_name("sample_weight", rows)
             rows[options["weight"]] = column_or_1d(sample_weight, dtype=float)
-        self.tree_ = fit(rows, target, task=task, **options)
+        setattr(self, self._attribute, getattr(fitting, self._learn)(rows, target, task=task, **options))
         return self
 
     def _rows(self, X: Any, reset: bool = False) -> pd.DataFrame:
@@ -77,17 +103,9 @@ class _SQLTree(TreeOptions, BaseEstimator):  # type: ignore[misc]
         return rows.set_axis(self._names, axis="columns")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class SQLTreeClassifier(ClassifierMixin, ClassOptions, _SQLTree):  # type: ignore[misc]
-    """A classification tree that takes text columns and missing values as they are.
-
-    Attributes:
-        tree_: The fitted `sqltree.Tree`, to print, draw or export as SQL.
-        classes_: The classes, sorted.
-    """
-
+class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow and prune the tree. `sample_weight` is read as the option `weight_type` says."""
+        """Learn the model. `sample_weight` is read as the option `weight_type` says."""
         labels = _target(self, y, dtype=None)
         check_classification_targets(labels.to_numpy())
         self._fit(X, labels, sample_weight, "classification")
@@ -96,39 +114,97 @@ class SQLTreeClassifier(ClassifierMixin, ClassOptions, _SQLTree):  # type: ignor
 
     def predict(self, X: Any) -> NDArray[Any]:
         rows = self._rows(X)
-        return np.asarray(self.tree_.predict(rows), dtype=self.classes_.dtype)
+        return np.asarray(self._fitted.predict(rows), dtype=self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`. A class whose rows all had no weight has probability 0."""
         rows = self._rows(X)
         shares = np.zeros((len(rows), len(self.classes_)))
-        learned = np.searchsorted(self.classes_, np.array(self.tree_.classes, dtype=self.classes_.dtype))
-        shares[:, learned] = self.tree_.predict_proba(rows)
+        learned = np.searchsorted(self.classes_, np.array(self._fitted.classes, dtype=self.classes_.dtype))
+        shares[:, learned] = self._fitted.predict_proba(rows)
         return shares
 
 
+class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the model. `sample_weight` is read as the option `weight_type` says."""
+        return self._fit(X, _target(self, y, dtype=float), sample_weight, "regression")
+
+    def predict(self, X: Any) -> Floats:
+        rows = self._rows(X)
+        return np.asarray(self._fitted.predict(rows), dtype=float)
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
-class SQLTreeRegressor(RegressorMixin, RateOptions, _SQLTree):  # type: ignore[misc]
+class SQLTreeClassifier(ClassOptions, TreeOptions, _Classifier):
+    """A classification tree that takes text columns and missing values as they are.
+
+    Attributes:
+        tree_: The fitted `sqltree.Tree`, to print, draw or export as SQL.
+        classes_: The classes, sorted.
+    """
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SQLTreeRegressor(RateOptions, TreeOptions, _Regressor):
     """A regression tree that takes text columns and missing values as they are.
 
     Attributes:
         tree_: The fitted `sqltree.Tree`, to print, draw or export as SQL.
     """
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow and prune the tree. `sample_weight` is read as the option `weight_type` says."""
-        return self._fit(X, _target(self, y, dtype=float), sample_weight, "regression")
 
-    def predict(self, X: Any) -> Floats:
-        rows = self._rows(X)
-        return np.asarray(self.tree_.predict(rows), dtype=float)
+@dataclass(eq=False, repr=False, kw_only=True)
+class SQLForestClassifier(PositiveOption, ForestOptions, _Classifier):
+    """A random forest for classification.
+
+    Attributes:
+        ensemble_: The fitted `sqltree.Ensemble`, to print or export as SQL.
+        classes_: The classes, sorted.
+    """
+
+    _learn, _attribute = "fit_forest", "ensemble_"
 
 
-for _estimator in (SQLTreeClassifier, SQLTreeRegressor):
+@dataclass(eq=False, repr=False, kw_only=True)
+class SQLForestRegressor(ForestOptions, _Regressor):
+    """A random forest for regression.
+
+    Attributes:
+        ensemble_: The fitted `sqltree.Ensemble`, to print or export as SQL.
+    """
+
+    _learn, _attribute = "fit_forest", "ensemble_"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SQLBoostedClassifier(PositiveOption, BoostingOptions, _Classifier):
+    """Gradient-boosted trees for classification.
+
+    Attributes:
+        ensemble_: The fitted `sqltree.Ensemble`, to print or export as SQL.
+        classes_: The classes, sorted.
+    """
+
+    _learn, _attribute = "fit_boosted", "ensemble_"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SQLBoostedRegressor(BoostedRateOptions, BoostingOptions, _Regressor):
+    """Gradient-boosted trees for regression.
+
+    Attributes:
+        ensemble_: The fitted `sqltree.Ensemble`, to print or export as SQL.
+    """
+
+    _learn, _attribute = "fit_boosted", "ensemble_"
+
+
+for _estimator in (*_Classifier.__subclasses__(), *_Regressor.__subclasses__()):
     _estimator.__doc__ = f"{inspect.getdoc(_estimator)}\n\n{describe_options(_estimator, 'Parameters')}"
 
 
-def _target(estimator: _SQLTree, y: ArrayLike | None, dtype: type | None) -> pd.Series[Any]:
+def _target(estimator: _Estimator, y: ArrayLike | None, dtype: type | None) -> pd.Series[Any]:
     if y is None:
         raise SQLTreeError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     name = str(getattr(y, "name", None) or "y")

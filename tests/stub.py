@@ -28,9 +28,10 @@ from sqltree.tree import Tree
 
 
 def stub_text():
-    names = ", ".join(f'"{name}"' for name in sqltree.__all__)
+    names = "".join(f'    "{name}",\n' for name in sqltree.__all__)
     functions = [_function(sqltree.fit, "Tree"), _function(sqltree.rank_features, "pd.DataFrame")]
-    return "\n".join([HEADING, f"__all__ = [{names}]\n", *functions])
+    functions += [_function(sqltree.fit_forest, "Ensemble"), _function(sqltree.fit_boosted, "Ensemble")]
+    return "\n".join([HEADING, f"__all__ = [\n{names}]\n", *functions])
 
 
 def _function(function, result):
@@ -39,13 +40,15 @@ def _function(function, result):
         if parameter.kind is parameter.KEYWORD_ONLY and "    *," not in lines:
             lines.append("    *,")
         default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
-        lines.append(f"    {name}: {types[name]}{default},".replace("'", '"'))
+        lines.append(f"    {name}: {types[name, parameter.annotation]}{default},".replace("'", '"'))
     return "\n".join([*lines, f") -> {result}:", indent(f'"""{function.__doc__}\n"""\n', "    ")])
 
 
 def _types_as_written():
+    """Each option's type as the source writes it, by the name of the option and the type itself."""
     declarations = (node for node in ast.walk(ast.parse(inspect.getsource(options))) if isinstance(node, ast.AnnAssign))
-    return {node.target.id: ast.unparse(node.annotation) for node in declarations}
+    written = ((node.target.id, ast.unparse(node.annotation)) for node in declarations)
+    return {(name, eval(text, vars(options))): text for name, text in written if name.islower()}
 
 
 if __name__ == "__main__":

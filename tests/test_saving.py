@@ -16,6 +16,7 @@ from sqltree import SQLTreeError
 from sqltree.model import saving
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model, SizeScore, Validation
+from sqltree.model.settings import Settings
 from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.target import Target
 from tests.models import NodeSpec, model_of
@@ -69,7 +70,10 @@ def test_every_field_comes_back():
     model = Model(
         *(target, model.columns, model.tree, model.splits, ((RunnerUp("z", "z <= 1", 0.05),),), frozenset({0})),
         *((0, 4, 9), model.tree),
-        *("c45", "gain_ratio", "branch", True, "shrinkage", 12.5, "error", 1, validation, ("A note.",)),
+        *("c45", "branch", True, "shrinkage", 12.5, "error", 1, validation, True),
+        criterion="gain_ratio",
+        notes=("A note.",),
+        settings=Settings({"min_leaf": 0.1, "cuts": {"x": [1, 2]}}, 2.5, frozenset({"f(x)"})),
     )
     assert reloaded(model) == model
     json.loads(saving.dumps(model), parse_constant=lambda constant: pytest.fail(f"{constant} is not JSON"))

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sqltree.cli.editing import grow, refit, split
-from sqltree.cli.learning import fit, rank
+from sqltree.cli.learning import fit, fit_boosted, fit_forest, rank
 from sqltree.cli.options import verbose
 from sqltree.cli.scoring import evaluate, predict, sql
 from sqltree.cli.showing import show
@@ -25,7 +25,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[fit, show, sql, predict, evaluate, split, grow, refit, rank],
+    commands=[fit, fit_forest, fit_boosted, show, sql, predict, evaluate, split, grow, refit, rank],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="sqltree")

@@ -8,7 +8,16 @@ import click
 
 import sqltree
 from sqltree.cli.options import columns, db, given, number_or_text, repeatable, split, verbose
-from sqltree.options import ColumnNames, FitArguments, Label, RankArguments, alternatives, declared_options
+from sqltree.options import (
+    BoostingArguments,
+    ColumnNames,
+    FitArguments,
+    ForestArguments,
+    Label,
+    RankArguments,
+    alternatives,
+    declared_options,
+)
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -100,6 +109,24 @@ def fit(save: str | None, keep_pruned: bool, **options: Any) -> None:
             tree.save(save, keep_pruned)
     finally:
         click.echo(tree)
+
+
+def _ensemble_command(name: str, arguments_class: type, help: str) -> click.Command:
+    @click.command(name.replace("_", "-"), help=help)
+    @click_options(declared_options(arguments_class))
+    @click.option("--save", metavar="MODEL", type=click.Path(dir_okay=False), help="Write the model to this JSON file.")
+    @verbose
+    def command(save: str | None, **options: Any) -> None:
+        ensemble = getattr(sqltree, name)(**given(options))
+        click.echo(ensemble)
+        if save is not None:
+            ensemble.save(save)
+
+    return command
+
+
+fit_forest = _ensemble_command("fit_forest", ForestArguments, "Learn a random forest from DATA.")
+fit_boosted = _ensemble_command("fit_boosted", BoostingArguments, "Learn gradient-boosted trees from DATA.")
 
 
 @click.command()

@@ -95,8 +95,8 @@ def refit(model: Model, data: object, con: object, where: str | None) -> Model:
 
 def _editable(model: Model, node_id: int) -> tuple[Model, Node]:
     """Drop what an edit would make stale: the pruned branches and the validation."""
-    if model.algorithm == "imported":
-        raise SQLTreeError("A tree of an imported model cannot be edited.")
+    if model.algorithm in ("imported", "boosted"):
+        raise SQLTreeError("A tree of a boosted or imported model cannot be edited.")
     model = replace(without_pruned_branches(model), validation=None, is_edited=True)
     return model, model.node(node_id)
 

@@ -54,6 +54,19 @@ def count_at_nodes(
     return sums_over_subtrees(tree, sums, aggregates)
 
 
+def rows_at_leaves(rows: EncodedRows, tree: TreeArrays, splits: BinSplits) -> EncodedRows:
+    """Return the rows with the index of their leaf in `node`. The arguments are as in `count_at_nodes`."""
+    inner = np.flatnonzero(~tree.is_leaf)
+    routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers))
+    table = WorkingTable(rows)
+    for depth in range(len(tree.levels) - 1):
+        finished = np.flatnonzero(tree.is_leaf & (tree.depth <= depth))
+        table.advance(routing.select(tree.depth[inner] == depth).keeping(finished))
+        if table.is_worth_storing(n_queries=2):
+            table.store()
+    return table.rows
+
+
 def sums_over_subtrees(tree: TreeArrays, sums: Floats, aggregates: Aggregates) -> Floats:
     """Fill in the (n_nodes, n_sums) sums of the inner nodes, from those of the leaves."""
     totals = tree.over_subtree(np.add, sums[:, : aggregates.n_additive])

@@ -28,7 +28,7 @@ from sqltree.binning.encoding import EncodedRows
 from sqltree.binning.packing import unpack_code
 from sqltree.binning.splits import BinSplits, are_categorical
 from sqltree.engines.primitives import PRIME
-from sqltree.ragged import RaggedIndex
+from sqltree.ragged import RaggedArray, RaggedIndex
 from sqltree.syntax import Part, alias, select, sql
 
 UNSEEN, MISSING, LEFT, RIGHT = range(-1, 3)
@@ -59,6 +59,20 @@ class Routing:
         branches = rows.repeat(self.splits.n_branches)
         by_branch = self.child[branches], self.share[branches]
         return Routing(self.node[rows], self.splits[rows], *by_branch, self.has_missing[rows], self.has_unseen[rows])
+
+    def keeping(self, nodes: Ints) -> "Routing":
+        """Also keep the rows of these nodes where they are, by a split of one branch."""
+        ones, zeros, no = np.ones_like(nodes), np.zeros_like(nodes), np.zeros(len(nodes), dtype=bool)
+        nan = np.full(len(nodes), np.nan)
+        stay = BinSplits(zeros, ones, zeros, zeros, RaggedArray(ones, ones), RaggedArray(ones, zeros), nan, nan, nan)
+        return Routing(
+            np.append(self.node, nodes),
+            BinSplits.concatenate([self.splits, stay]),
+            np.append(self.child, nodes),
+            np.append(self.share, ones),
+            np.append(self.has_missing, no),
+            np.append(self.has_unseen, no),
+        )
 
 
 class _Routes(NamedTuple):

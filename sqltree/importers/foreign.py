@@ -10,7 +10,7 @@ import numpy as np
 from sqltree.arrays import TINY, Floats, Ints, share_of
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role, Value
-from sqltree.model.ensemble import EnsembleModel, Link, member_target
+from sqltree.model.ensemble import EnsembleModel, Link, member_target, statistics_of_values
 from sqltree.model.fitted import Model
 from sqltree.model.splits import Split
 from sqltree.model.target import Target
@@ -166,10 +166,7 @@ def _as_arrays(
     weight, leaf_values = arrays.over_subtree(np.add, arrays.weight), tree.value[order].astype(float)
     totals = arrays.over_subtree(np.add, np.where(is_leaf[:, None], leaf_values * arrays.weight[:, None], 0))
     value = np.where(is_leaf[:, None], leaf_values, share_of(totals, weight[:, None]))
-    statistics = totals
-    if not has_classes:
-        spread = arrays.sum_children(weight * (value[:, 0] - value[arrays.parent, 0]) ** 2)
-        statistics = np.column_stack([value[:, 0], arrays.over_subtree(np.add, spread)])
+    statistics = totals if has_classes else statistics_of_values(replace(arrays, weight=weight, value=value))
     split_rows, stop_reason = np.where(is_leaf, -1, np.cumsum(~is_leaf) - 1), np.where(is_leaf, "imported", "")
     return TreeArrays(arrays.parent, split_rows, stop_reason.astype(object), weight, statistics, value), splits
 

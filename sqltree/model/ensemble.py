@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from sqltree.arrays import Floats
 from sqltree.model.columns import Kind
 from sqltree.model.fitted import BaseModel, Model
 from sqltree.model.nodes import Node
 from sqltree.model.target import Target
+from sqltree.model.tree_arrays import TreeArrays
 
 Link = Literal["identity", "logistic", "softmax", "exp"]
 """The function from the sums to the prediction. Under "logistic" there is one sum, the log odds of the second class."""
+
+
+class EnsembleScore(NamedTuple):
+    """How an ensemble was validated, in words, and the name and value of its score."""
+
+    method: str
+    name: str
+    value: float
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -33,6 +43,7 @@ class EnsembleModel(BaseModel):
     scale: float
     link: Link
     method: str
+    validation: EnsembleScore | None = None
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
@@ -56,6 +67,13 @@ class EnsembleModel(BaseModel):
 
 
 AnyModel = Model | EnsembleModel
+
+
+def statistics_of_values(tree: TreeArrays) -> Floats:
+    """Return the statistics of a tree that knows only its values: those, and their spread below each node."""
+    value = tree.value[:, 0]
+    spread = tree.sum_children(tree.weight * (value - value[tree.parent]) ** 2)
+    return np.column_stack([value, tree.over_subtree(np.add, spread)])
 
 
 def member_target(target: Target, output: int | None, link: Link) -> Target:

@@ -133,6 +133,11 @@ class Model(BaseModel):
     is_edited: bool = False
 
     @property
+    def weight_name(self) -> str:
+        """What a node's weight is. In a boosted tree it is a sum of hessians, as it may be in an imported one."""
+        return "exposure" if self.exposure else "weight" if self.algorithm in ("boosted", "imported") else "rows"
+
+    @property
     def is_pruned(self) -> Mask:
         """(n_nodes,) whether each node of `tree` is in `pruned`."""
         return np.isin(np.arange(len(self.tree)), list(self.pruned))

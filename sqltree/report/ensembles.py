@@ -20,5 +20,8 @@ def as_text(model: EnsembleModel) -> str:
     width = max(map(len, names))
     lines = [f"{name:<{width}}  {share:>10}" for name, share in zip(names, shares, strict=True)]
     lines += [f"and {len(used) - SHOWN_FEATURES:,} more"] * (len(used) > SHOWN_FEATURES)
-    notes = "\n".join(f"Note: {note}" for note in model.notes)
-    return "\n\n".join(filter(None, [title(model), "\n".join(lines), notes]))
+    footer = [f"Note: {note}" for note in model.notes]
+    if model.validation:
+        method, name, value = model.validation
+        footer.insert(0, f"Validation ({method}): {name} {percent(value) if name == 'accuracy' else f'{value:.4g}'}.")
+    return "\n\n".join(filter(None, [title(model), "\n".join(lines), "\n".join(footer)]))

@@ -24,7 +24,7 @@ def rows(n: float) -> str:
 
 
 def size(model: Model, node: Node) -> str:
-    return f"exposure {weight(node.n)}" if model.exposure else rows(node.n)
+    return rows(node.n) if model.weight_name == "rows" else f"{model.weight_name} {weight(node.n)}"
 
 
 def leaves(number: int) -> str:

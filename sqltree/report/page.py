@@ -130,7 +130,7 @@ def _training_rows(model: Model, node: Node) -> dict[str, object]:
     statistics = [
         ("prediction", formatting.prediction(model, node)),
         (
-            "exposure" if model.exposure else "rows",
+            model.weight_name,
             f"{formatting.weight(node.n)} ({formatting.percent(measures.support(model, node))})",
         ),
     ]

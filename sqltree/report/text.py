@@ -40,7 +40,7 @@ def _columns(model: Model, shown: Model) -> list[TextColumn]:
     conditions = TextColumn(f"condition ({legend})", list(_indented_conditions(model, shown)), align_right=False)
     columns = [
         TextColumn("node", [str(node.id) for node in nodes]),
-        TextColumn("exposure" if model.exposure else "rows", [formatting.weight(node.n) for node in nodes]),
+        TextColumn(model.weight_name, [formatting.weight(node.n) for node in nodes]),
         TextColumn("share", [formatting.percent(measures.support(model, node)) for node in nodes]),
         *(_regression_columns(shown) if is_regression else _class_columns(shown)),
         TextColumn("prediction", [formatting.prediction(model, node) for node in nodes], align_right=is_regression),

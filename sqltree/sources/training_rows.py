@@ -1,5 +1,6 @@
 """The rows to learn from, under short aliases: the features `x0, x1, ...`, the target `y` and the weight `w`."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -73,12 +74,20 @@ class TrainingRows:
         total = float(f"{self.total_weight / unit:.14g}")
         return replace(self, expressions={**self.expressions, "w": weight}, total_weight=total, weight_unit=unit)
 
+    def mean_and_deviation(self) -> tuple[float, float]:
+        """Return those of a numeric target. It is summed as its place in its range, so that no square overflows."""
+        low, high = self.target_range or (0.0, 0.0)
+        literal, width = self.engine.dialect.literal, high / 2 - low / 2 or 1.0
+        place = sql("(CAST(y AS DOUBLE) / 2 - :low) / :width", low=literal(low / 2), width=literal(width))
+        parts = {"w": sql("w" if self.is_weighted else "1"), "y": self.engine.flush_to_zero(place)}
+        found = self.fetch(self.query("SELECT SUM(:w * :y), SUM(:w * :y * :y) FROM :rows", ["y"], **parts))
+        mean, square = (float(values[0].as_py()) / self.total_weight for values in found.columns)
+        return low + mean * width * 2, math.sqrt(max(square - mean * mean, 0)) * width * 2
+
     def dispersion(self) -> float:
         """Return the target's variance over its mean, which is 1 for Poisson counts."""
-        w = sql("w" if self.is_weighted else "1")
-        query = self.query("SELECT SUM(:w * :y), SUM(:w * :y * :y) FROM :rows", ["y"], w=w, y=sql("CAST(y AS DOUBLE)"))
-        total, squares = (float(values[0].as_py()) for values in self.fetch(query).columns)
-        return max(squares / total - total / self.total_weight, 0) if total else 0.0
+        mean, deviation = self.mean_and_deviation()
+        return deviation / mean * deviation if mean else 0.0
 
     def projected(self, aliases: Iterable[str]) -> "TrainingRows":
         """Keep only these columns and the weight, in a materialized CTE that a statement may read many times."""

@@ -72,11 +72,8 @@ def assign_folds(
     """Put each row in a bucket, and hold out a range of buckets from each tree."""
     share = plan.share if plan else None
     is_grouped = share is not None and description.group is not None
-    is_merged = _needs_merging(rows, holds_out_at_random=share is not None, is_grouped=is_grouped)
-    if is_merged:
-        apart = ["group_number"] * is_grouped + ["held_out"] * (plan is not None and share is None)
-        merged = observations.merge_copies(rows, description.weight_type == "count", apart)
-        rows = _replace_stored(rows, merged if rows.is_large else _shuffle(merged, is_grouped, options.seed))
+    apart = ["group_number"] * is_grouped + ["held_out"] * (plan is not None and share is None)
+    rows, is_merged = merged_rows(rows, description, options.seed, share is not None, apart)
     if plan is None:
         return Folds(rows.then("root", select("SELECT *, 0 AS node FROM :rows", rows=rows.relation.table)), None, 1)
 
@@ -102,6 +99,22 @@ def assign_folds(
     rows.engine.prepare_to_group(rows.n_rows * plan.n_trees)
     training = replace(training, n_rows=rows.n_rows * plan.n_trees)
     return Folds(training, held_out, plan.n_trees, design_effect, found.n_copies)
+
+
+def merged_rows(
+    rows: EncodedRows, description: DataDescription, seed: int, at_random: bool, apart: list[str]
+) -> tuple[EncodedRows, bool]:
+    """Merge the copies of each row where that matters, and shuffle a small table. Also return whether it did.
+
+    Args:
+        at_random: Whether rows will be held out at random.
+        apart: As in `merge_copies`.
+    """
+    is_grouped = "group_number" in apart
+    if not _needs_merging(rows, at_random, is_grouped):
+        return rows, False
+    merged = observations.merge_copies(rows, description.weight_type == "count", apart)
+    return _replace_stored(rows, merged if rows.is_large else _shuffle(merged, is_grouped, seed)), True
 
 
 def _needs_merging(rows: EncodedRows, holds_out_at_random: bool, is_grouped: bool) -> bool:

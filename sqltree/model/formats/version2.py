@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from sqltree.arrays import Floats
-from sqltree.model.ensemble import AnyModel, EnsembleModel, Link, member_target
+from sqltree.model.ensemble import AnyModel, EnsembleModel, EnsembleScore, Link, member_target
 from sqltree.model.fitted import Model
 from sqltree.model.formats.consistency import check_consistency, check_ensemble, require
 from sqltree.model.formats.members import (
@@ -50,6 +50,7 @@ class SavedEnsemble(Saved):
     base: list[Finite]
     scale: Finite
     outputs: list[Count | None]
+    validation: tuple[Text, Text, Finite] | None = None
 
 
 class Document(SavedHeader):
@@ -74,7 +75,12 @@ class Document(SavedHeader):
         target, link, outputs = self.target.read(), saved.link, saved.outputs
         check_ensemble(target, link, len(saved.base), outputs, len(self.trees))
         headers = {
-            output: structs.replace(self, target=SavedTarget.write(member_target(target, output, link)), notes=[])
+            output: structs.replace(
+                self,
+                target=SavedTarget.write(member_target(target, output, link)),
+                criterion="newton" if self.algorithm == "boosted" else self.criterion,
+                notes=[],
+            )
             for output in set(outputs)
         }
         trees = (read_model(headers[output], tree, False) for output, tree in zip(outputs, self.trees, strict=True))
@@ -90,6 +96,7 @@ class Document(SavedHeader):
             scale=saved.scale,
             link=link,
             method=saved.method,
+            validation=EnsembleScore(*saved.validation) if saved.validation else None,
         )
 
 
@@ -97,7 +104,9 @@ def write_document(model: AnyModel) -> Document:
     trees = model.trees if isinstance(model, EnsembleModel) else [model]
     first, ensemble = trees[0], None
     if isinstance(model, EnsembleModel):
-        ensemble = SavedEnsemble(model.method, model.link, list(model.base), model.scale, list(model.outputs))
+        ensemble = SavedEnsemble(
+            model.method, model.link, list(model.base), model.scale, list(model.outputs), model.validation
+        )
     return Document(
         target=SavedTarget.write(model.target),
         columns=[SavedColumn.write(column) for column in model.columns],

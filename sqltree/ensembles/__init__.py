@@ -1,0 +1,1 @@
+"""Learning many trees on the one grower: random forests and gradient boosting."""

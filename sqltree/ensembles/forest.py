@@ -1,0 +1,78 @@
+"""A random forest. Its trees grow together, so a level takes the same queries however many there are."""
+
+import math
+from dataclasses import replace
+
+from sqltree.binning.encoding import encode
+from sqltree.ensembles.members import as_member, each_tree, start_training
+from sqltree.histograms.source import HistogramSource
+from sqltree.induction.default_branches import default_to_heaviest
+from sqltree.induction.grower import Grower
+from sqltree.induction.leaks import LeakDetector
+from sqltree.induction.splitters.random_features import RandomFeatureSplitter
+from sqltree.induction.stopping import GrowthLimits
+from sqltree.learning import progress_bar
+from sqltree.model.ensemble import EnsembleModel, EnsembleScore
+from sqltree.notes import notes_on_columns, notes_on_groups
+from sqltree.options import ForestArguments
+from sqltree.validation.bootstrap import draw_samples, out_of_bag_score
+
+MAX_LEAVES_IN_ALL = 50_000
+"""By default a forest has no more leaves than this, so that its SQL stays usable."""
+
+
+def learn_forest(arguments: ForestArguments) -> EnsembleModel:
+    with start_training(arguments, prune="none") as (description, options, like, settings, notes):
+        rows, mappers, objective, n_trees = description.rows, description.mappers, like.objective, arguments.n_trees
+        splitter = RandomFeatureSplitter(like, _max_features(arguments, len(mappers), bool(objective.target.classes)))
+        samples = draw_samples(encode(description, group=description.group), description, n_trees, options)
+        source = HistogramSource(samples.training, n_trees, objective.bin_aggregates, objective.node_aggregates)
+        leaks = LeakDetector(objective, splitter.search.is_categorical)
+        max_depth = options.max_depth
+        if not rows.engine.scratch:
+            splitter.options = replace(
+                splitter.options, max_depth=min(max_depth or 10**6, rows.engine.max_depth_without_scratch)
+            )
+        with progress_bar(max_depth, options.progress) as bar:
+            limits = GrowthLimits(options.max_leaves or max(MAX_LEAVES_IN_ALL // n_trees, 2))
+            grown = default_to_heaviest(Grower(source, splitter, limits).grow(leaks, bar.update))
+
+        trees = objective.summarize(grown.trees)
+        trees = replace(trees, value=objective.leaf_values(trees.statistics, laplace=False))
+        assert samples.held_out
+        score = out_of_bag_score(samples.held_out, trees, grown.splits, objective)
+
+    trees = objective.with_weights_times(trees, rows.weight_unit)
+    trees = replace(trees, statistics=objective.statistics_in_target_units(trees.statistics))
+    splits = replace(grown.splits, gain=objective.in_target_units(grown.splits.gain))
+    target, criterion = objective.target, str(splitter.options.criterion)
+    members = [
+        as_member(tree, splits, mappers, target, description.columns, "cart", criterion)
+        for tree in each_tree(trees)
+        if tree.weight[0]  # The sample of a tiny table may be empty.
+    ]
+    model = EnsembleModel(
+        target,
+        description.columns,
+        criterion=criterion,
+        settings=settings,
+        trees=tuple(members),
+        outputs=(None,) * len(members),
+        base=(0.0,) * (len(target.classes) or 1),
+        scale=1 / len(members),
+        link="identity",
+        method="a random forest",
+        validation=None
+        if score is None
+        else EnsembleScore("out of bag", "accuracy" if target.classes else "R2", score),
+    )
+    suspects = {mappers[feature].column.name: share for feature, share in leaks.suspects.items()}
+    return replace(
+        model, notes=(*notes, *notes_on_columns(model, rows.n_rows, suspects), *notes_on_groups(description))
+    )
+
+
+def _max_features(arguments: ForestArguments, n_features: int, has_classes: bool) -> int:
+    if arguments.max_features is None:
+        return max(int(math.sqrt(n_features) if has_classes else math.ceil(n_features / 2)), 1)
+    return max(int(arguments.max_features * (n_features if arguments.max_features < 1 else 1)), 1)

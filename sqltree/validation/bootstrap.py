@@ -1,0 +1,104 @@
+"""The bootstrap samples of a forest, and its score on the rows that each tree did not see."""
+
+import math
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+from sqlglot import exp
+
+from sqltree.binning.description import DataDescription
+from sqltree.binning.encoding import EncodedRows
+from sqltree.binning.splits import BinSplits
+from sqltree.engines.primitives import PRIME, scramble
+from sqltree.histograms.recount import rows_at_leaves
+from sqltree.induction.objectives.base import Objective
+from sqltree.model.tree_arrays import TreeArrays
+from sqltree.options import DataOptions
+from sqltree.syntax import alias, select, sql
+from sqltree.validation import observations
+from sqltree.validation.folds import Folds, merged_rows
+
+POISSON_QUANTILES = [int(PRIME * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(6))]
+"""A hash below the k-th of these draws a row k times. A Poisson count of mean 1 needs no pass over all the rows."""
+
+
+def draw_samples(rows: EncodedRows, description: DataDescription, n_trees: int, options: DataOptions) -> Folds:
+    """Weight each observation for each tree by a hash. A group is one observation, and so are the copies of a row.
+
+    SELECT codes0, y, node, w * times AS w FROM (SELECT *, <0, 1, 2... by a hash> AS times FROM rows CROSS JOIN trees)
+    """
+    is_grouped = description.group is not None
+    rows, is_merged = merged_rows(rows, description, options.seed, at_random=True, apart=["group_number"] * is_grouped)
+    found = observations.Observations()
+    if is_merged and not is_grouped:
+        found = observations.find_observations(rows, options.weight_type)
+    identity = sql("shuffled_rank")
+    if rows.is_large:
+        identity = rows.engine.row_hash(rows.value_columns())
+        identity = sql("COALESCE(group_number, :of_row)", of_row=identity) if is_grouped else identity
+    salts = np.random.default_rng(options.seed).integers(PRIME, size=n_trees)
+    trees = rows.engine.constant_table(pa.table({"node": np.arange(n_trees, dtype=np.int32), "salt": salts}))
+    draw = scramble(sql("CAST(:identity AS BIGINT) + salt", identity=identity))
+    template = "SELECT observations.*, node, :draw AS draw FROM :rows AS observations CROSS JOIN :trees AS trees"
+    paired = rows.then("paired", select(template, draw=draw, rows=rows.relation.table, trees=trees))
+
+    whens = [exp.If(this=sql("draw < :end", end=end), true=exp.convert(k)) for k, end in enumerate(POISSON_QUANTILES)]
+    times: exp.Expr = exp.Case(ifs=whens, default=exp.convert(len(whens)))
+    if found.per_row:  # The draws of n observations add up to n, give or take its square root.
+        times = sql("1 + (:times - 1) / SQRT(CASE WHEN :n > 1 THEN :n ELSE 1 END)", times=times, n=found.per_row)
+    weight = exp.cast(sql("w" if rows.is_weighted else "1"), "DOUBLE")
+
+    def part(step: str, weight: exp.Expr, condition: exp.Expr) -> EncodedRows:
+        columns = [*rows.value_columns(), exp.column("node"), alias(weight, "w")]
+        query = select(
+            "SELECT :columns FROM :rows WHERE :kept", columns=columns, rows=paired.relation.table, kept=condition
+        )
+        return replace(paired.then(step, query), is_weighted=True, n_rows=rows.n_rows * n_trees)
+
+    rows.engine.prepare_to_group(rows.n_rows * n_trees)
+    in_bag = part("in_bag", sql(":w * :times", w=weight.copy(), times=times), sql(":times > 0", times=times))
+    out_of_bag = part("out_of_bag", weight, sql("draw < :end", end=POISSON_QUANTILES[0]))
+    return Folds(in_bag, out_of_bag, n_trees, n_copies=found.n_copies)
+
+
+def out_of_bag_score(rows: EncodedRows, trees: TreeArrays, splits: BinSplits, objective: Objective) -> float | None:
+    """Return the accuracy or R2 of each row's mean over the trees that did not see it. None if there is no such row."""
+    is_wanted = trees.is_leaf[:, None] & ((trees.value > 0) | (not objective.target.classes))
+    node, output = np.nonzero(is_wanted)
+    value = objective.in_units_of_sums(trees.value[node, output])
+    leaves = rows.engine.constant_table(pa.table({"leaf": node, "label": output, "estimate": value}))
+    at_leaves = rows_at_leaves(rows, trees, splits)
+    words = rows.value_columns()[:-1]
+    # Rows with the same codes and target reach the same leaves. Each leaf belongs to another tree.
+    votes = select(
+        """SELECT :words, y, label, SUM(w * estimate) AS total, SUM(w) AS weight, COUNT(DISTINCT leaf) AS n_trees
+        FROM :rows AS r JOIN :leaves AS leaves ON node = leaf GROUP BY :words, y, label""",
+        words=words,
+        rows=at_leaves.relation.table,
+        leaves=leaves,
+    )
+    if objective.target.classes:
+        query = select(
+            """SELECT SUM(CASE WHEN label = y THEN weight / n_trees ELSE 0 END) / SUM(weight / n_trees) FROM (
+                SELECT *, ROW_NUMBER() OVER (PARTITION BY :words, y ORDER BY total DESC, label) AS place
+                FROM :votes AS votes
+            ) AS ranked WHERE place = 1""",
+            words=words,
+            votes=votes,
+        )
+        accuracy = rows.engine.fetch(at_leaves.relation.statement(query))[0][0].as_py()
+        return None if accuracy is None else float(accuracy)
+    aggregates, literal = objective.bin_aggregates, rows.engine.dialect.literal
+    query = select(
+        """SELECT SUM(w), SUM(w * y), SUM(w * y * y), SUM(w * (y - mean) * (y - mean))
+        FROM (
+            SELECT weight / n_trees AS w, (y - :offset) / :unit AS y, total / weight AS mean FROM :votes AS votes
+        ) AS r""",
+        offset=literal(aggregates.offset),
+        unit=literal(aggregates.unit),
+        votes=votes,
+    )
+    *sums, errors = (column[0].as_py() for column in rows.engine.fetch(at_leaves.relation.statement(query)).columns)
+    return None if errors is None else float(objective.validation_score(np.array(errors), np.array(sums)))
