@@ -15,9 +15,9 @@ import sqltree
 from sqltree import SQLTreeError
 from sqltree import sklearn as estimators
 from sqltree.cli import main
+from tests.constraints.tables import GRADES, TRUE_RATES, loans, policies, segment_of
+from tests.constraints.test_constraints import MONOTONE, worst_step
 from tests.ensembles.models import table, target
-from tests.steering.tables import GRADES, TRUE_RATES, loans, policies, segment_of
-from tests.steering.test_constraints import MONOTONE, worst_step
 
 slow = pytest.mark.slow
 

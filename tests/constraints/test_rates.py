@@ -12,7 +12,7 @@ from sqltree import SQLTreeError
 from sqltree.analysis.scoring import open_scoring
 from sqltree.report.charts.density import count_cells, plot_axis_for
 from sqltree.sklearn import SQLTreeRegressor
-from tests.steering.tables import TRUE_RATES, loans, policies, segment_of
+from tests.constraints.tables import TRUE_RATES, loans, policies, segment_of
 
 
 @pytest.fixture(scope="module")

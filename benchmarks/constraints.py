@@ -1,4 +1,4 @@
-"""The cost of constraints and of edits: `python -m benchmarks.steering [--rows 20000 1000000] [--runs 3]`.
+"""The cost of constraints and of edits: `python -m benchmarks.constraints [--rows 20000 1000000] [--runs 3]`.
 
 Each figure is a ratio of median times. A constrained fit is compared with the same fit without constraints, and an edit
 with a default fit of depth 2.

@@ -14,8 +14,8 @@ from click.testing import CliRunner
 import sqltree
 from sqltree import SQLTreeError
 from sqltree.cli import main
-from tests.steering.tables import loans, policies
-from tests.steering.test_constraints import MODES, MONOTONE, fit_loans, worst_step
+from tests.constraints.tables import loans, policies
+from tests.constraints.test_constraints import MODES, MONOTONE, fit_loans, worst_step
 
 FRAME = loans(null_share=0.1)
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import sqltree
+from tests.constraints.tables import GRADES, loans, policies
 from tests.engines.samples import assert_same_tree
-from tests.steering.tables import GRADES, loans, policies
 
 
 def edited_loans(data, con=None):

@@ -11,7 +11,7 @@ import pytest
 import sqltree
 from sqltree import SQLTreeError
 from sqltree.sklearn import SQLTreeClassifier
-from tests.steering.tables import GRADES, loans
+from tests.constraints.tables import GRADES, loans
 
 MONOTONE = {"income": -1, "grade": 1, "owns": -1}
 SWEEPS = {"income": np.linspace(-1, 101, 60), "grade": GRADES, "owns": [False, True]}

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from sqltree import SQLTreeError
-from tests.steering.tables import loans
-from tests.steering.test_constraints import MODES, MONOTONE, fit_loans, worst_step
-from tests.steering.test_editing import assert_figures_are_true, reloaded
+from tests.constraints.tables import loans
+from tests.constraints.test_constraints import MODES, MONOTONE, fit_loans, worst_step
+from tests.constraints.test_editing import assert_figures_are_true, reloaded
 
 
 @pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 1)) for seed in range(24)])
