@@ -43,7 +43,7 @@ def read_workbook(path: str) -> pa.Table:
     except ImportError as error:
         raise SQLTreeError(f"Reading {path} needs python-calamine. Install sqltree with its [excel] extra.") from error
     try:
-        values = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        values = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     except (CalamineError, OSError) as error:
         raise SQLTreeError(f"Cannot read {path} as a workbook: {error}") from error
     rows = [[_as_text(value) for value in row] for row in values if any(value != "" for value in row)]
