@@ -19,7 +19,7 @@ PROMISES = {
     "churn": (["contract = monthly *", "support_calls > 3", "250 calls"], 6),
     "flights": (["Validation (the latest 20%", "Evaluated on 82,609 rows", "% moved", "2013-12-"], 3),
     "regression": (["Regression tree for body_mass_g", "Evaluated on 119 rows", "contribution_sex"], 3),
-    "credit": (["(then split by hand)", "no validation score", "ks  ", "Stability index", "AS risk"], 3),
+    "credit": (["(then split by hand)", "no validation score", "ks  ", "Stability index", 'AS "risk"'], 3),
     "insurance": (["Rate tree for Claims per unit of Holders", "deviance", "expected_claims"], 2),
     "dbt_model": (["{{ ref('penguins') }}", "| Gentoo    | Gentoo     |"], 0),
 }
