@@ -30,9 +30,17 @@ def median_subtree(path: PruningPath, loss: Floats, standard_error: float, noise
     is_affordable = (path.n_leaves - path.n_leaves[-1]) * noise / 4 * min(share, 1) <= gain
     excess = np.where(is_affordable, loss - loss[is_affordable].min(), np.inf)
     likelihood = np.exp(-excess / (standard_error / 4 + TIE * loss.max()))
-    # Beforehand, every doubling of the size is equally likely. A subtree is also likely if it stays the best over a
-    # wide range of alphas above noise, since its weakest split is then far stronger than the next.
-    log_size, log_alpha = np.log(path.n_leaves), np.log(np.maximum(path.alpha, noise))
-    prior = -np.diff(log_size, prepend=np.log(path.n_leaves[0] + 1)) + np.diff(log_alpha, append=log_alpha[-1]) / 1.5
-    cumulative = np.cumsum(likelihood * prior)
+    cumulative = np.cumsum(likelihood * _prior(path, noise))
     return int(cumulative.searchsorted(cumulative[-1] / 2))
+
+
+def _prior(path: PruningPath, noise: float) -> Floats:
+    """Return (n_subtrees,) how likely each subtree is before validation. Every doubling of the size counts alike.
+
+    A subtree gets more if its weakest split is far stronger than the next. It gets much more if that next one might be
+    noise, since the signal then has an evident end.
+    """
+    log_size, log_alpha = np.log(path.n_leaves), np.log(np.maximum(path.alpha, noise))
+    by_size, gap = -np.diff(log_size, prepend=np.log(path.n_leaves[0] + 1)), np.diff(log_alpha, append=log_alpha[-1])
+    gap_to_noise = np.maximum(gap - np.log(2), 0) * (path.alpha < 3 * noise)
+    return np.asarray(by_size + gap / 2 + 3 * gap_to_noise)

@@ -36,25 +36,14 @@ def test_the_tree_is_scikit_learns(seed, has_exposure):
     np.testing.assert_allclose(ours.predict(X), peer.predict(X[list("abc")]), rtol=1e-9)
 
 
-KEEPS_NOISE = pytest.mark.xfail(strict=True, reason="On this sample, five splits on noise stay below the four segments")
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [
-        0,
-        pytest.param(1, marks=pytest.mark.slow),
-        pytest.param(2, marks=pytest.mark.slow),
-        pytest.param(3, marks=[pytest.mark.slow, KEEPS_NOISE]),
-    ],
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
 def test_the_default_finds_four_segments_in_years_or_in_days(seed):
     frame = policies(seed=seed)
     in_years = sqltree.fit(frame, "claims", criterion="poisson", exposure="years")
     in_days = sqltree.fit(frame, "claims", criterion="poisson", exposure="years * 365")
     for tree, factor in [(in_years, 1), (in_days, 365)]:
-        assert 4 <= tree.n_leaves <= 6
-        assert (tree.prune(n_leaves=4).predict(frame).groupby(segment_of(frame)).nunique() == 1).all()
+        assert tree.n_leaves == 4
+        assert (tree.predict(frame).groupby(segment_of(frame)).nunique() == 1).all()
         np.testing.assert_allclose(factor * tree.predict(frame).groupby(segment_of(frame)).mean(), TRUE_RATES, rtol=0.2)
         assert not tree.notes
 
