@@ -33,11 +33,17 @@ def table_script():
     )
 
 
+def create_penguins(database, script):
+    if database.name == "clickhouse":
+        database.run("SET data_type_default_nullable = 1, default_table_engine = 'Memory'")
+    for statement in statements(script):
+        database.run(statement)
+
+
 def scripts(database):
     """Make the table in an empty database, fit a tree on it, and give the text of each file by its path."""
     table = table_script()
-    for statement in statements(table):
-        database.run(statement)
+    create_penguins(database, table)
     if database.name == "sqlite":
         database.con.commit()
     if database.name == "duckdb":
@@ -90,7 +96,7 @@ def _script(heading, statements):
 
 
 if __name__ == "__main__":
-    for engine in sys.argv[1:] or ["duckdb", "sqlite", "postgres", "spark"]:
+    for engine in sys.argv[1:] or ["duckdb", "sqlite", "postgres", "spark", "clickhouse"]:
         with databases.temporary(engine) as database:
             for path, text in scripts(database).items():
                 path.parent.mkdir(exist_ok=True)

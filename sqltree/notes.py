@@ -7,6 +7,7 @@ from sqltree.binning.description import DataDescription
 from sqltree.binning.ids import MAX_ID_CATEGORIES
 from sqltree.model.columns import Kind, Role, Value, fold_text
 from sqltree.model.fitted import BaseModel, Model
+from sqltree.model.tree_arrays import TreeArrays
 from sqltree.validation.plan import ValidationPlan
 
 
@@ -42,8 +43,7 @@ def notes_on_groups(description: DataDescription) -> Iterator[str]:
         yield f'Rows with the same "{description.rows.columns[description.group].name}" stayed together in validation.'
 
 
-def notes_on_columns(model: BaseModel, n_rows: int, leaks: Mapping[str, float]) -> Iterator[str]:
-    """`leaks` gives each column that alone nearly explains the target, with the share that it explains."""
+def notes_on_columns(model: BaseModel, n_rows: int) -> Iterator[str]:
     for column in model.columns:
         if column.role is Role.ID:
             what = f"an id ({column.distinct:,} different values)" if column.distinct else "a saved row index"
@@ -58,7 +58,22 @@ def notes_on_columns(model: BaseModel, n_rows: int, leaks: Mapping[str, float]) 
             yield f'"{column.name}" is of a type that cannot be split, and was set aside.'
     if pair := _similar_spellings(model.target.classes):
         yield f"The classes {pair} differ only in case, accents, spaces or a dot, but count as two."
-    for name, share in leaks.items():
+
+
+def notes_on_depth(description: DataDescription, grown: TreeArrays, max_depth: int | None) -> Iterator[str]:
+    """`max_depth` is the user's own limit."""
+    engine = description.rows.engine
+    if max_depth is None and not engine.scratch and grown.depth.max() == engine.max_depth_without_scratch:
+        yield (
+            f"Growth stopped at depth {engine.max_depth_without_scratch}, the limit without temporary tables. "
+            "Allow those to grow deeper."
+        )
+
+
+def notes_on_leaks(description: DataDescription, suspects: Mapping[int, float]) -> Iterator[str]:
+    """`suspects` is as in `LeakDetector`."""
+    for feature, share in suspects.items():
+        name = description.mappers[feature].column.name
         yield (
             f'"{name}" alone explains {min(share, 1):.0%} of the target: a likely leak. '
             "Exclude it unless it is known before the target is."

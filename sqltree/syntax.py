@@ -106,6 +106,10 @@ def format_field(label: str) -> exp.Expr:
     return exp.Var(this=f"{{{label}}}")
 
 
+def is_condition(tree: exp.Expr) -> bool:
+    return isinstance(tree.unnest(), exp.Predicate | exp.Connector | exp.Not)
+
+
 def union_all(queries: Iterable[exp.Query]) -> exp.Query:
     """Return `a UNION ALL b UNION ALL ...` for one or more queries."""
     first, *others = queries

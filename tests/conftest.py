@@ -1,4 +1,4 @@
-"""A database of each engine. PostgreSQL and Spark are slow; where one is absent its tests skip, or in CI fail."""
+"""A database of each engine. Where one is absent its tests skip, or in CI fail."""
 
 import os
 import signal
@@ -10,9 +10,19 @@ import pytest
 
 from tests.engines import databases, servers
 
-ENGINES = ["duckdb", "sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgres", "spark"))]
-SERVER_FIXTURES = {"postgres_url", "spark", "mysql_socket", "mariadb_socket", "trino_database", "googlesql_database"}
-SLOW_TO_START = {"trino", "googlesql"}
+SLOW_ENGINES = ["postgres", "psycopg2", "spark", "spark_connect", "clickhouse"]
+ENGINES = ["duckdb", "sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW_ENGINES)]
+SERVER_FIXTURES = {
+    "postgres_url",
+    "spark",
+    "spark_connect",
+    "clickhouse_database",
+    "mysql_socket",
+    "mariadb_socket",
+    "trino_database",
+    "googlesql_database",
+}
+SLOW_TO_START = {"trino", "googlesql", "spark_connect"}
 
 
 def pytest_configure():
@@ -29,7 +39,11 @@ def pytest_collection_modifyitems(items):
         if SERVER_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        engines = {parameters.get("scoring_database"), *(name.removesuffix("_database") for name in item.fixturenames)}
+        engines = {
+            parameters.get("scoring_database"),
+            parameters.get("database"),
+            *(name.removesuffix("_database") for name in item.fixturenames),
+        }
         item.add_marker(pytest.mark.xdist_group(min(engines & SLOW_TO_START, default=item.path.stem)))
 
 
@@ -49,6 +63,13 @@ def postgres_url():
 def spark():
     require("spark")
     with servers.spark_session(settings=servers.SMALL_DATA) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def spark_connect():
+    require("spark_connect")
+    with servers.spark_connect_session(servers.SMALL_DATA) as session:
         yield session
 
 
@@ -74,10 +95,35 @@ def postgres_database(postgres_url):
 
 
 @pytest.fixture
+def psycopg2_database(postgres_database, postgres_url):
+    import psycopg2
+
+    with closing(psycopg2.connect(postgres_url)) as con:
+        con.autocommit = True
+        yield databases.Postgres(con, loader=postgres_database.con)
+
+
+@pytest.fixture
 def spark_database(spark, tmp_path):
-    yield databases.Spark(spark, tmp_path)
-    for _, table, temporary in spark.sql("SHOW TABLES").collect():
-        spark.sql(f"DROP {'VIEW' if temporary else 'TABLE'} `{table}`")
+    yield from _spark_database(spark, tmp_path)
+
+
+@pytest.fixture
+def spark_connect_database(spark_connect, tmp_path):
+    yield from _spark_database(spark_connect, tmp_path)
+
+
+def _spark_database(session, folder):
+    yield databases.Spark(session, folder)
+    for _, table, temporary in session.sql("SHOW TABLES").collect():
+        session.sql(f"DROP {'VIEW' if temporary else 'TABLE'} `{table}`")
+
+
+@pytest.fixture
+def clickhouse_database(tmp_path):
+    require("clickhouse")
+    with servers.clickhouse_session() as session:
+        yield databases.ClickHouse(session, tmp_path)
 
 
 @pytest.fixture(params=ENGINES)

@@ -6,6 +6,11 @@ BEGIN;
 -- Keep one snapshot for the whole transaction.
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 
+-- Use UTF-8 during the call, and then the connection's own encoding again.
+SELECT
+  CURRENT_SETTING('client_encoding'),
+  SET_CONFIG('client_encoding', 'UTF8', TRUE);
+
 -- For this transaction, turn off JIT compilation and give aggregates enough memory.
 SELECT
   SET_CONFIG('jit', 'off', TRUE),
@@ -18,7 +23,8 @@ WHERE
 SELECT
   HAS_DATABASE_PRIVILEGE(CURRENT_DATABASE(), 'TEMP')
   AND CURRENT_SETTING('transaction_read_only') = 'off' AS temp,
-  CURRENT_SETTING('transaction_isolation') IN ('repeatable read', 'serializable') AS isolated;
+  CURRENT_SETTING('transaction_isolation') IN ('repeatable read', 'serializable') AS isolated,
+  PG_IS_IN_RECOVERY() AS standby;
 
 -- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
 SELECT
@@ -35,6 +41,15 @@ SELECT
   *
 FROM "penguins" AS source
 LIMIT 0;
+
+-- Look up the types of the source's columns.
+SELECT
+  CAST(oid AS BIGINT) AS id,
+  FORMAT_TYPE(oid, NULL) AS name,
+  typtype = 'e' OR typname = 'citext' AS is_text
+FROM pg_type
+WHERE
+  oid IN (0, 23, 1043);
 
 -- Count the rows, and those that have a target.
 SELECT
@@ -392,6 +407,11 @@ TRUNCATE sqltree_1;
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_1";
+
+-- Use UTF-8 during the call, and then the connection's own encoding again.
+SELECT
+  CURRENT_SETTING('client_encoding'),
+  SET_CONFIG('client_encoding', 'UTF8', TRUE);
 
 -- End the transaction, which also undoes the settings.
 ROLLBACK;

@@ -1,7 +1,7 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
 -- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
-SELECT
+EXPLAIN EXTENDED SELECT
   *
 FROM `penguins`;
 
@@ -19,8 +19,13 @@ LIMIT 0;
 
 -- Take a checksum of the source. It must be the same before and after the source is read.
 SELECT
-  COUNT(*),
-  SUM(HASH(`species`, `island`, `flipper_length_mm`, `body_mass_g`))
+  COUNT(*) AS n,
+  SUM(
+    PMOD(
+      XXHASH64(source.`species`, source.`island`, source.`flipper_length_mm`, source.`body_mass_g`),
+      2147483647
+    )
+  ) AS total
 FROM `penguins` AS source;
 
 -- Count the rows, and those that have a target.
@@ -167,8 +172,13 @@ FROM sqltree_encoded_1 AS stored;
 
 -- Take a checksum of the source. It must be the same before and after the source is read.
 SELECT
-  COUNT(*),
-  SUM(HASH(`species`, `island`, `flipper_length_mm`, `body_mass_g`))
+  COUNT(*) AS n,
+  SUM(
+    PMOD(
+      XXHASH64(source.`species`, source.`island`, source.`flipper_length_mm`, source.`body_mass_g`),
+      2147483647
+    )
+  ) AS total
 FROM `penguins` AS source;
 
 -- Count the classes in each node. This is done for the root before the tree grows, and for the finished tree with each

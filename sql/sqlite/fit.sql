@@ -1,11 +1,11 @@
 -- Generated: what sqltree.fit('penguins', 'species', max_depth=2, prune='none') runs.
 
--- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
+-- Read a setting that would change the names of result columns.
 SELECT
   *
 FROM pragma_short_column_names;
 
--- Find out whether the source is a stored table, which is cheap to read again, or a view to copy.
+-- Read a setting that would change the names of result columns.
 SELECT
   *
 FROM pragma_full_column_names;

@@ -129,7 +129,8 @@ class ScoringSource:
 
     def kept_columns(self, names: Sequence[str]) -> dict[str, exp.Expr]:
         """The user's columns under the aliases `c0`, `c1`, ..., which cannot clash with a query's other aliases."""
-        return {f"c{index}": self.column(name) for index, name in enumerate(names)}
+        fetchable = [self.engine.fetchable(self.column(name), self.source.column(name)) for name in names]
+        return {f"c{index}": value for index, value in enumerate(fetchable)}
 
     def kept_frame(self, table: pa.Table, names: Sequence[str]) -> pd.DataFrame:
         """The `kept_columns` of a query's result, under their original names."""

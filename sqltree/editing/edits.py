@@ -13,12 +13,13 @@ from sqltree.editing.grafting import graft
 from sqltree.editing.recount import recount, with_gains_of_counts
 from sqltree.errors import SQLTreeError, suggestion
 from sqltree.induction.configuration import with_algorithm_defaults
-from sqltree.learning import Subtree, learn
+from sqltree.learning import learn
 from sqltree.model.columns import Column, Role, listed
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.options import GROW_OPTIONS, FitArguments, TreeOptions, check_options
 from sqltree.pruning.resizing import without_pruned_branches
+from sqltree.training import Subtree
 
 ONE_LEVEL: dict[str, Any] = {"max_depth": 1, "prune": "none", "min_gain": 0.0, "alpha_split": 1.0, "progress": False}
 NOT_VALIDATED: dict[str, Any] = dict.fromkeys(["validation", "validate_by", "groups", "max_leaves", "select"])

@@ -102,8 +102,12 @@ class Engine(Primitives):
         """Yield a query's rows in batches with the same schema. There is at least one, which may be empty."""
         yield self.fetch(query)
 
+    def fetchable(self, value: exp.Expr, field: Field) -> exp.Expr:
+        """Return a column of the user's in a form that reaches Python with its meaning."""
+        return value
+
     def convert_values(self, values: pa.Array, kind: Kind) -> pa.Array:
-        """Convert fetched values, of shape (n_rows,), to their kind's type. Only SQLite needs a conversion."""
+        """Convert fetched values, of shape (n_rows,), to their kind's type."""
         return values
 
     def describe(self, query: exp.Query) -> list[Field]:
@@ -148,8 +152,8 @@ class Engine(Primitives):
         """Return whether the name refers to stored rows, which are cheap to read again, rather than to a view."""
         return False
 
-    def with_nan_visible(self, rows: exp.Expr, columns: Sequence[str]) -> exp.Expr:
-        """Return a view or query in a form in which the optimizer cannot overlook NaN in these float columns."""
+    def wrap_view(self, rows: exp.Expr, float_columns: Sequence[str]) -> exp.Expr:
+        """Return the user's view or query in a form whose values the library's statements around it cannot change."""
         return rows
 
     def has_row_ids(self, table: exp.Table) -> bool:
@@ -172,11 +176,62 @@ class Engine(Primitives):
         exists = self.exists(table)
         if exists and not replace:
             raise SQLTreeError(f"{self.dialect.render(table)} already exists. Pass replace=True to replace it.")
-        self._write_table(table, query, exists)
+        if not (exists and (attachments := self._attachments(table))):
+            return self._write_table(table, query, exists)
+        template = "SELECT * FROM :rows AS source"
+        old, new = (
+            {field.name: self._column_signature(field) for field in self.describe(select(template, rows=rows.copy()))}
+            for rows in (table, query)
+        )
+        if old != new:
+            raise self.would_lose(table, attachments)
+        return self._replace_rows(table, query, list(old))
+
+    def _attachments(self, table: exp.Table) -> list[str]:
+        """Name what a table has that a new one would lack, such as indexes. Only its rows are then replaced."""
+        return []
+
+    def _column_signature(self, field: Field) -> object:
+        """Two columns match if an INSERT cannot round a value from one to the other. An overflow is an error."""
+        return field.kind if field.kind in (Kind.TEXT, Kind.INTEGER) else field.type
+
+    def _replace_rows(self, table: exp.Table, query: exp.Query, columns: Sequence[str]) -> None:
+        """Keep the table, and give it the rows of a query that has the same columns. That query may read it."""
+        with self.snapshot():
+            staged = self.unique_name()
+            self._scratch_tables.add(staged)
+            self._create_scratch_table(staged, query)
+            self.execute(exp.Delete(this=table.copy()))
+            self._insert_staged(table, exp.Table(this=name(staged)), columns)
+
+    def _insert_staged(self, table: exp.Table, staged: exp.Table, columns: Sequence[str]) -> None:
+        self.execute(self._insert_statement(table, staged, columns))
+
+    def _insert_statement(self, table: exp.Table, rows: exp.Expr, columns: Sequence[str]) -> exp.Insert:
+        values = [self.dialect.column(each, "staged") for each in columns]
+        query = select("SELECT :values FROM :rows AS staged", values=values, rows=rows.copy())
+        return exp.Insert(this=table.copy(), expression=query)
+
+    @contextmanager
+    def _staging(self, table: exp.Table) -> Iterator[exp.Table]:
+        """Yield an unused name in the table's schema. Any table that has this name afterwards is dropped."""
+        staged = table.copy()
+        staged.set("this", name(self.unique_name()))
+        try:
+            yield staged.copy()
+        finally:
+            self.execute(sql("DROP TABLE IF EXISTS :table", table=staged))
 
     def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
         """Run `CREATE [OR REPLACE] TABLE table AS query`. `replace` is true only if the table exists."""
         self.execute(exp.Create(this=table, kind="TABLE", expression=query, replace=replace))
+
+    def would_lose(self, table: exp.Table, lost: Sequence[str]) -> SQLTreeError:
+        """Return the error for a table that can be replaced only by a new one, which would lack these things."""
+        return SQLTreeError(
+            f"{self.dialect.render(table.copy())} has other columns than the new rows, and a new table would lose its "
+            f"{', '.join(lost)}. Choose the same columns with keep, or drop the table first."
+        )
 
     # Scratch space
 

@@ -3,7 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from sqlglot import exp
+
+from sqltree.engines.base import Engine
 from sqltree.errors import SQLTreeError
+from sqltree.model.columns import Kind
+from sqltree.syntax import column, select
 
 
 @contextmanager
@@ -31,3 +36,13 @@ def fail_if_changed(checksum: Callable[[], object], advice: str) -> Iterator[Cal
         check()  # Inconsistent counts can crash the split search. If the data changed, report that instead.
         raise
     check()
+
+
+@contextmanager
+def compare_checksums(engine: Engine, rows: exp.Expr) -> Iterator[None]:
+    """Compare `SELECT COUNT(*), SUM(<hash of a, b, ...>)` over the rows on entry and on exit."""
+    fields = engine.describe(select("SELECT * FROM :rows AS source", rows=rows.copy()))
+    row_hash = engine.row_hash([column(field.name, "source") for field in fields if field.kind is not Kind.OTHER])
+    checksum = select("SELECT COUNT(*) AS n, SUM(:hash) AS total FROM :rows AS source", hash=row_hash, rows=rows.copy())
+    with fail_if_changed(lambda: engine.fetch(checksum.copy()), "Fit on a copy of it, or on one version of the table."):
+        yield

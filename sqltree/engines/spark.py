@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
@@ -15,7 +15,7 @@ from sqlglot import exp
 from sqltree.dialects.base import number
 from sqltree.dialects.spark import SparkDialect
 from sqltree.engines.base import Engine, Field, log, rename_statement
-from sqltree.engines.change_detection import fail_if_changed
+from sqltree.engines.change_detection import compare_checksums
 from sqltree.engines.files import Expected, File, FileTable, is_parquet
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
@@ -45,6 +45,9 @@ REGEX_COLUMN_NAMES = "spark.sql.parser.quotedRegexColumnNames"
 """The setting that makes Spark read a quoted name as a regular expression."""
 GROUP_BY_ORDINAL = "spark.sql.groupByOrdinal"
 """The setting without which the 1 in `GROUP BY 1` is a constant."""
+PARSER_DEFAULTS = {VARIABLE_SUBSTITUTION: True, REGEX_COLUMN_NAMES: False, GROUP_BY_ORDINAL: True}
+OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+"""The setting under which INSERT OVERWRITE may keep the old rows of other partitions."""
 MAX_INLINE_ROWS = 200
 """A constant table with more rows is registered as a DataFrame, to keep the SQL short."""
 MAX_SCANNED_VALUES = 64
@@ -54,9 +57,9 @@ MAX_SCANNED_VALUES = 64
 @contextmanager
 def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["SparkEngine"]:
     """Yield the engine for a SparkSession or, without `con`, for the session of the DataFrame `data`."""
-    session = data.sparkSession if con is None and isinstance(data, DataFrame) else con
-    if not isinstance(session, SparkSession):
-        raise SQLTreeError("Spark needs a SparkSession as con, or its DataFrame as data. Spark Connect cannot be used.")
+    session: Any = data.sparkSession if con is None and isinstance(data, DataFrame) else con
+    if not any(base.__name__ == "SparkSession" for base in type(session).__mro__):  # Spark Connect has its own class.
+        raise SQLTreeError("Spark needs a SparkSession as con, or its DataFrame as data.")
     yield SparkEngine(session, scratch)
 
 
@@ -83,6 +86,7 @@ class SparkEngine(Engine):
         self.spark = spark
         self._checkpoints: dict[str, DataFrame] = {}
         self._cleanup = ExitStack()
+        self._settings_on: set[str] = set()
 
     # The driver
 
@@ -96,15 +100,12 @@ class SparkEngine(Engine):
 
     def _without_ordinals(self, statement: exp.Expr) -> exp.Expr:
         """If the session does not take `GROUP BY 1` for a position, repeat the column's expression, in place."""
-        if not self._is_on(GROUP_BY_ORDINAL):
+        if GROUP_BY_ORDINAL not in self._settings_on:
             for query in list(statement.find_all(exp.Select)):
                 for key in query.args["group"].expressions if query.args.get("group") else []:
                     if key.is_int:
                         key.replace(query.expressions[int(key.name) - 1].unalias().copy())
         return statement
-
-    def _is_on(self, setting: str) -> bool:
-        return str(self.spark.conf.get(setting)).lower() == "true"
 
     def _dataframe(self, text: str) -> DataFrame:
         """Pass SQL to Spark, which runs a command at once but only plans a query.
@@ -113,11 +114,18 @@ class SparkEngine(Engine):
         it, and one makes it a regular expression. They are turned off while the text is parsed.
         """
         has_variable = any("${" in quoted for quoted in re.findall(r"`[^`]*`", text))
-        with ExitStack() as stack:
-            for setting in filter(self._is_on, [REGEX_COLUMN_NAMES, *[VARIABLE_SUBSTITUTION] * has_variable]):
-                stack.callback(self.spark.conf.set, setting, True)
-                self.spark.conf.set(setting, False)
+        unwanted = self._settings_on & {REGEX_COLUMN_NAMES, *[VARIABLE_SUBSTITUTION] * has_variable}
+        with self._with_settings(dict.fromkeys(unwanted, "false")):
             return self.spark.sql(text)
+
+    @contextmanager
+    def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
+        with ExitStack() as stack:
+            for key, value in settings.items():
+                if (previous := str(self.spark.conf.get(key))) != value:
+                    stack.callback(self.spark.conf.set, key, previous)
+                    self.spark.conf.set(key, value)
+            yield
 
     def _execute(self, text: str) -> None:
         self._dataframe(text)
@@ -140,36 +148,47 @@ class SparkEngine(Engine):
     def session(self) -> Iterator[None]:
         with self._translate_errors(), self._cleanup, super().session(), self._cancellable():
             for key, value in SETTINGS.items():
-                if self.spark.conf.get(key, None) is None:  # Keep a value that the user or another fit has set.
-                    self._cleanup.callback(self.spark.conf.unset, key)
-                    self.spark.conf.set(key, value)
+                with suppress(PySparkException):  # A managed service may forbid the setting, which is only for speed.
+                    if self.spark.conf.get(key, None) is None:  # Keep a value that the user or another fit has set.
+                        self.spark.conf.set(key, value)
+                        self._cleanup.callback(self.spark.conf.unset, key)
+            self._settings_on = set(filter(self._is_on, PARSER_DEFAULTS))
+            self.scratch = self.scratch and self._can_checkpoint()
             yield
+
+    def _is_on(self, setting: str) -> bool:
+        try:
+            return str(self.spark.conf.get(setting)).lower() == "true"
+        except PySparkException:  # A managed service may hide the setting, and then users cannot have changed it.
+            return PARSER_DEFAULTS[setting]
+
+    def _can_checkpoint(self) -> bool:
+        """Some services behind Spark Connect, such as serverless ones, do not keep rows on their executors."""
+        try:
+            if not isinstance(self.spark, SparkSession):
+                self.spark.range(1).localCheckpoint(eager=False)
+        except PySparkException:
+            return False
+        return True
 
     @contextmanager
     def _cancellable(self) -> Iterator[None]:
         """Tag the session's jobs and cancel them on Ctrl-C, which would otherwise leave them running."""
-        context, tag = self.spark.sparkContext, self.unique_name()
-        context.addJobTag(tag)
+        tag = self.unique_name()
+        self.spark.addTag(tag)
         try:
             yield
         except KeyboardInterrupt:
-            context.cancelJobsWithTag(tag)
+            self.spark.interruptTag(tag)
             raise
         finally:
-            context.removeJobTag(tag)
+            self.spark.removeTag(tag)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return nullcontext()  # There are no transactions: see `detect_changes`.
 
-    @contextmanager
-    def detect_changes(self, rows: exp.Expr) -> Iterator[None]:
-        """Compare `SELECT COUNT(*), SUM(HASH(a, b, ...))` over the rows on entry and on exit."""
-        fields = self.describe(select("SELECT * FROM :rows AS source", rows=rows.copy()))
-        values = [exp.Column(this=name(field.name)) for field in fields if field.kind is not Kind.OTHER]
-        checksum = select("SELECT COUNT(*), SUM(HASH(:values)) FROM :rows AS source", values=values, rows=rows.copy())
-        advice = "Fit on a copy of it, or on one version of the table."
-        with fail_if_changed(lambda: self.fetch(checksum.copy()), advice):
-            yield
+    def detect_changes(self, rows: exp.Expr) -> AbstractContextManager[None]:
+        return compare_checksums(self, rows)
 
     # The user's tables, frames and files
 
@@ -198,22 +217,44 @@ class SparkEngine(Engine):
 
     def is_table(self, table: exp.Table) -> bool:
         """Return whether the optimized plan is a single scan, as it is for a table, files or a cached DataFrame."""
-        with self._running(select("SELECT * FROM :table", table=table.copy())) as text:
-            return bool(self._dataframe(text)._jdf.queryExecution().optimizedPlan().children().isEmpty())
+        query = self.dialect.render(select("SELECT * FROM :table", table=table.copy()))
+        with self._running(exp.Command(this="EXPLAIN EXTENDED", expression=query)) as text:
+            plans = self._dataframe(text).collect()[0][0]
+        return bool(re.search(r"== Optimized Logical Plan ==\n(\w*Relation|LogicalRDD|Range)", plans))
+
+    def _attachments(self, table: exp.Table) -> list[str]:
+        table_name = self.dialect.render(table.copy())
+        if self.spark.catalog.getTable(table_name).tableType in ("VIEW", "TEMPORARY"):
+            raise SQLTreeError(f"{table_name} is a view, and only a table can be replaced.")
+        with self._running(exp.Command(this="DESCRIBE TABLE EXTENDED", expression=table_name)) as text:
+            details = {row[0]: row[1] for row in self._dataframe(text).collect()}
+        found = {
+            "partitioning": {"# Partition Information", "# Partitioning", "Bucket Columns"} & details.keys(),
+            "location": details.get("Type") == "EXTERNAL",
+            "format": details.get("Provider", "parquet").lower() != "parquet",  # And with Delta, history and grants.
+            "properties": {"Comment", "Table Properties"} & details.keys(),
+        }
+        return [what for what, is_there in found.items() if is_there]
+
+    def _column_signature(self, field: Field) -> object:
+        return field.type  # Whether an overflow is an error depends on a setting.
+
+    def _replace_rows(self, table: exp.Table, query: exp.Query, columns: Sequence[str]) -> None:
+        """Stage the rows first, since INSERT OVERWRITE may not read its own table, and may delete before it fails."""
+        with self._staging(table) as staged, self._with_settings({OVERWRITE_MODE: "STATIC"}):
+            super()._write_table(staged.copy(), query, replace=False)
+            overwrite = self._insert_statement(table, staged, columns)
+            overwrite.set("overwrite", True)
+            self.execute(overwrite)
 
     def _write_table(self, table: exp.Table, query: exp.Query, replace: bool) -> None:
         """Write a staging table and rename it, since the built-in catalog cannot replace a table.
 
         The old table is first renamed to a backup, which is restored if the second rename fails.
         """
-        table_name = self.dialect.render(table.copy())
-        if replace and self.spark.catalog.getTable(table_name).tableType in ("VIEW", "TEMPORARY"):
-            raise SQLTreeError(f"{table_name} is a view, and only a table can be replaced.")
-        staged, backup = table.copy(), table.copy()  # The copies keep the table's schema and catalog.
-        staged.set("this", name(self.unique_name()))
+        backup = table.copy()  # The copy keeps the table's schema and catalog.
         backup.set("this", name(self.unique_name()))
-        with ExitStack() as cleanup:
-            cleanup.callback(self.execute, sql("DROP TABLE IF EXISTS :table", table=staged.copy()))
+        with self._staging(table) as staged:
             super()._write_table(staged.copy(), query, replace=False)
             if replace:
                 self.execute(rename_statement(table, backup))
@@ -238,8 +279,8 @@ class SparkEngine(Engine):
     def _drop_scratch_table(self, table: str) -> None:
         self.spark.catalog.dropTempView(table)
         self._scratch_tables.discard(table)
-        # No public call frees a checkpoint, short of waiting for the JVM's garbage collector.
-        if (rows := self._checkpoints.pop(table, None)) is not None:
+        # Spark Connect releases a checkpoint with its DataFrame. Classic Spark has no public call for it.
+        if (rows := self._checkpoints.pop(table, None)) is not None and isinstance(self.spark, SparkSession):
             rows._jdf.queryExecution().logical().rdd().unpersist(False)
 
     # Building blocks of the training queries

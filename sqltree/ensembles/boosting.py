@@ -11,7 +11,7 @@ import numpy as np
 from sqltree.binning.features import TAPER_END_ROWS
 from sqltree.binning.splits import BinSplits
 from sqltree.ensembles.losses import BoostingLoss, loss_for
-from sqltree.ensembles.members import Training, as_member, each_tree, start_training
+from sqltree.ensembles.members import as_member, each_tree, start_ensemble
 from sqltree.ensembles.row_scores import RowScores
 from sqltree.errors import SQLTreeError
 from sqltree.histograms.source import HistogramSource
@@ -21,7 +21,6 @@ from sqltree.induction.grower import Grower
 from sqltree.induction.objectives.newton import Newton
 from sqltree.induction.splitters.cart import CartSplitter
 from sqltree.induction.stopping import GrowthLimits
-from sqltree.learning import progress_bar
 from sqltree.model.columns import Kind
 from sqltree.model.ensemble import EnsembleModel, EnsembleScore, member_target, statistics_of_values
 from sqltree.model.monotone import node_order, within_bounds
@@ -29,6 +28,7 @@ from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.notes import notes_on_columns, notes_on_folds
 from sqltree.options import BoostingArguments
+from sqltree.training import Training, progress_bar
 from sqltree.validation.folds import Folds, assign_folds, encode_for
 from sqltree.validation.plan import ValidationPlan
 
@@ -45,15 +45,17 @@ class Round(NamedTuple):
 
 
 def learn_boosted(arguments: BoostingArguments) -> EnsembleModel:
-    with start_training(arguments, validation=None) as training:
-        description, options, _, settings, notes = training
+    with start_ensemble(arguments, validation=None) as training:
+        description, options, _, settings, notes, release_source = training
         rows, target = description.rows, training.splitter.objective.target
         if not rows.engine.scratch:
             raise SQLTreeError("Boosting keeps each row's score in a temporary table, and may not create one here.")
         if len(target.classes) == 1:
             raise SQLTreeError(f"Boosting needs two classes or more, but the target {target.name} has one.")
         plan, loss = _plan(arguments.validation, rows.size), loss_for(description, options.criterion)
-        folds = assign_folds(encode_for(description, plan, options.seed), description, plan, options)
+        encoded = encode_for(description, plan, options.seed)
+        release_source()
+        folds = assign_folds(encoded, description, plan, options)
         rounds: list[Round] = []
         with progress_bar(arguments.n_trees, options.progress, " rounds") as bar:
             for latest in islice(_boost(training, arguments, folds, loss), arguments.n_trees):
@@ -84,7 +86,7 @@ def learn_boosted(arguments: BoostingArguments) -> EnsembleModel:
         link=loss.link,
         method="gradient boosting",
     )
-    notes += notes_on_columns(model, rows.n_rows, {})
+    notes += notes_on_columns(model, rows.n_rows)
     if plan and last_loss is not None:
         notes += notes_on_folds(description, plan, folds.n_copies)
         reported = loss.reported(last_loss)

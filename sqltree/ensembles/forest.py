@@ -4,17 +4,17 @@ import math
 from dataclasses import replace
 
 from sqltree.binning.encoding import encode
-from sqltree.ensembles.members import as_member, each_tree, start_training
+from sqltree.ensembles.members import as_member, each_tree, start_ensemble
 from sqltree.histograms.source import HistogramSource
 from sqltree.induction.default_branches import default_to_heaviest
 from sqltree.induction.grower import Grower
 from sqltree.induction.leaks import LeakDetector
 from sqltree.induction.splitters.random_features import RandomFeatureSplitter
 from sqltree.induction.stopping import GrowthLimits
-from sqltree.learning import progress_bar
 from sqltree.model.ensemble import EnsembleModel, EnsembleScore
-from sqltree.notes import notes_on_columns, notes_on_groups
+from sqltree.notes import notes_on_columns, notes_on_depth, notes_on_groups, notes_on_leaks
 from sqltree.options import ForestArguments
+from sqltree.training import progress_bar
 from sqltree.validation.bootstrap import draw_samples, out_of_bag_score
 
 MAX_LEAVES_IN_ALL = 50_000
@@ -22,18 +22,15 @@ MAX_LEAVES_IN_ALL = 50_000
 
 
 def learn_forest(arguments: ForestArguments) -> EnsembleModel:
-    with start_training(arguments, prune="none") as (description, options, like, settings, notes):
+    with start_ensemble(arguments, prune="none") as (description, options, like, settings, notes, release_source):
         rows, mappers, objective, n_trees = description.rows, description.mappers, like.objective, arguments.n_trees
         splitter = RandomFeatureSplitter(like, _max_features(arguments, len(mappers), bool(objective.target.classes)))
-        samples = draw_samples(encode(description, group=description.group), description, n_trees, options)
+        encoded = encode(description, group=description.group)
+        release_source()
+        samples = draw_samples(encoded, description, n_trees, options)
         source = HistogramSource(samples.training, n_trees, objective.bin_aggregates, objective.node_aggregates)
         leaks = LeakDetector(objective, splitter.search.is_categorical)
-        max_depth = options.max_depth
-        if not rows.engine.scratch:
-            splitter.options = replace(
-                splitter.options, max_depth=min(max_depth or 10**6, rows.engine.max_depth_without_scratch)
-            )
-        with progress_bar(max_depth, options.progress) as bar:
+        with progress_bar(options.max_depth, options.progress) as bar:
             limits = GrowthLimits(options.max_leaves or max(MAX_LEAVES_IN_ALL // n_trees, 2))
             grown = default_to_heaviest(Grower(source, splitter, limits).grow(leaks, bar.update))
 
@@ -66,10 +63,9 @@ def learn_forest(arguments: ForestArguments) -> EnsembleModel:
         if score is None
         else EnsembleScore("out of bag", "accuracy" if target.classes else "R2", score),
     )
-    suspects = {mappers[feature].column.name: share for feature, share in leaks.suspects.items()}
-    return replace(
-        model, notes=(*notes, *notes_on_columns(model, rows.n_rows, suspects), *notes_on_groups(description))
-    )
+    notes += [*notes_on_columns(model, rows.n_rows), *notes_on_leaks(description, leaks.suspects)]
+    notes += [*notes_on_depth(description, grown.trees, arguments.max_depth), *notes_on_groups(description)]
+    return replace(model, notes=tuple(notes))
 
 
 def _max_features(arguments: ForestArguments, n_features: int, has_classes: bool) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from sqltree.engines.registry import is_from_package
+from sqltree.engines.addresses import is_from_package
 from sqltree.errors import SQLTreeError
 from sqltree.importers.foreign import ForeignModel, as_ensemble
 from sqltree.model.ensemble import EnsembleModel

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from sqltree.engines.registry import is_from_package
+from sqltree.engines.addresses import is_from_package
 from sqltree.model.columns import Kind, Value
 
 ARROW_TYPES = {

@@ -183,12 +183,12 @@ def _with_type_warnings(source: Source, type_warnings: Mapping[str, str]) -> Sou
 
 
 def _describe_relation(engine: Engine, name: str, table: exp.Expr) -> Source:
-    """Describe a table, a view or a query. The last two may read files whose statistics leave out NaN."""
+    """Describe a table, a view or a query."""
     source = _describe_source(engine, name, table, is_stored=isinstance(table, exp.Table) and engine.is_table(table))
     if source.is_stored:
         return source
     floats = [field.name for field in source.fields.values() if field.kind is Kind.FLOAT]
-    return replace(source, table=engine.with_nan_visible(table, floats))
+    return replace(source, table=engine.wrap_view(table, floats))
 
 
 def _describe_source(engine: Engine, name: str, table: exp.Expr, is_stored: bool) -> Source:

@@ -67,7 +67,7 @@ class DuckDB(Database):
 
 class SQLite(Database):
     name = "sqlite"
-    list_tables_query = "SELECT name FROM sqlite_master UNION ALL SELECT name FROM sqlite_temp_master"
+    list_tables_query = "SELECT tbl_name FROM sqlite_master UNION SELECT tbl_name FROM sqlite_temp_master"
 
     def create(self, name, table):
         self.create_empty(name, table)
@@ -83,9 +83,19 @@ class Postgres(Database):
         "WHERE table_schema NOT IN ('pg_catalog', 'information_schema')"
     )
 
+    def __init__(self, con, loader=None):
+        """`loader` is a psycopg 3 connection for loading tables, where `con` is not one."""
+        super().__init__(con)
+        self.loader = loader or con
+
+    def run(self, statement):
+        with self.con.cursor() as cursor:
+            cursor.execute(statement)
+            return cursor.fetchall() if cursor.description else []
+
     def create(self, name, table):
         self.create_empty(name, table)
-        with self.con.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+        with self.loader.cursor().copy(f"COPY {name} FROM STDIN") as copy:
             for row in rows(table):
                 copy.write_row(row)
         self.run(f"ANALYZE {name}")
@@ -109,6 +119,27 @@ class Spark(Database):
         return sorted(row[1] for row in self.run("SHOW TABLES"))
 
 
+class ClickHouse(Database):
+    name = "clickhouse"
+    list_tables_query = "SELECT name FROM system.tables WHERE database = currentDatabase() OR is_temporary"
+
+    def __init__(self, con, folder):
+        super().__init__(con)
+        self.folder = folder
+
+    def create(self, name, table):
+        """ClickHouse would read a timestamp with no time zone as one in UTC."""
+        pyarrow.parquet.write_table(table, path := self.folder / f"{name}.parquet")
+        plain = [quoted(field.name) for field in table.schema if field.type == pa.timestamp("us")]
+        casts = ", ".join(f"CAST(toString({column}) AS Nullable(DateTime64(6))) AS {column}" for column in plain)
+        columns = f"* REPLACE ({casts})" if plain else "*"
+        self.run(f"CREATE TABLE {name} ENGINE = Memory AS SELECT {columns} FROM file('{path}')")
+
+    def run(self, statement):
+        result = self.con.query(statement, "Arrow").bytes()
+        return list(rows(pa.ipc.open_file(result).read_all())) if result else []
+
+
 @contextmanager
 def temporary(engine, **spark_options):
     """Yield an empty database on a new server, for scripts. Tests share their servers through fixtures."""
@@ -121,6 +152,8 @@ def temporary(engine, **spark_options):
             yield Postgres(enter(psycopg.connect(enter(servers.postgres_server()), autocommit=True)))
         elif engine == "spark":
             yield Spark(enter(servers.spark_session(**spark_options)), folder)
+        elif engine == "clickhouse":
+            yield ClickHouse(enter(servers.clickhouse_session()), folder)
         elif engine == "sqlite":
             yield SQLite(enter(closing(sqlite3.connect(folder / "temporary.sqlite"))))
         else:

@@ -20,6 +20,12 @@ SMALL_DATA = {
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.wholeStage": False,
 }
+SPARK_DEFAULTS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.sql.shuffle.partitions": 2,
+    "spark.ui.enabled": False,
+    "spark.ui.showConsoleProgress": False,
+}
 START_SECONDS = 200
 """How long a server may take to start."""
 
@@ -27,7 +33,7 @@ START_SECONDS = 200
 def postgres_bin_directory():
     """Return the folder that holds initdb and pg_ctl, or None. Debian keeps it off the PATH."""
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    return Path(found).parent if found else None
+    return Path(found).resolve().parent if found else None
 
 
 def mysql_program(engine):
@@ -46,8 +52,15 @@ def trino_prefix():
 def missing(engine):
     """Return the name of a missing requirement of an engine, or None if all are installed."""
     needs = {
-        "postgres": {"psycopg": find_spec("psycopg"), "the PostgreSQL server": postgres_bin_directory()},
+        "sqlalchemy": {name: find_spec(name) for name in ("sqlalchemy", "duckdb_engine")},
+        "postgres": {
+            "psycopg": find_spec("psycopg"),
+            "psycopg2": find_spec("psycopg2"),
+            "the PostgreSQL server": postgres_bin_directory(),
+        },
         "spark": {"pyspark": find_spec("pyspark"), "Java": shutil.which("java") or os.environ.get("JAVA_HOME")},
+        "spark_connect": {"pyspark[connect]": find_spec("pyspark") and find_spec("grpc"), "Java": shutil.which("java")},
+        "clickhouse": {name: find_spec(name) for name in ("chdb", "clickhouse_connect")},
         "mysql": {"pymysql": find_spec("pymysql"), "the MySQL server": mysql_program("mysql")},
         "mariadb": {"pymysql": find_spec("pymysql"), "the MariaDB server": mysql_program("mariadb")},
         "trino": {"trino": find_spec("trino"), "the Trino server": trino_prefix()},
@@ -57,7 +70,7 @@ def missing(engine):
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(standby_of=None):
     """Start a server and yield its superuser's URL. Any other role needs a password."""
     user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
 
@@ -70,9 +83,14 @@ def postgres_server():
         data = Path(folder, "data")
         if user:
             shutil.chown(folder, user)
-        run("initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
-        (data / "pg_hba.conf").write_text("local all postgres trust\nlocal all all scram-sha-256\n")
-        run("pg_ctl", "start", "--log=log", "-o", f"-c listen_addresses='' -c fsync=off -k {folder}")
+        if standby_of:
+            run("pg_basebackup", f"--dbname={standby_of}", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+        else:
+            run("initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
+        rules = ["local all postgres trust", "local replication postgres trust", "local all all scram-sha-256", ""]
+        (data / "pg_hba.conf").write_text("\n".join(rules))
+        options = f"-c listen_addresses='' -c fsync=off -c max_standby_streaming_delay=0 -k {folder}"
+        run("pg_ctl", "start", "--log=log", "-o", options)
         try:
             yield f"postgresql://postgres@{quote(folder, safe='')}/postgres"
         finally:
@@ -87,16 +105,41 @@ def spark_session(master="local[2]", settings=None):
 
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_HOME=pyspark.__path__[0], PYSPARK_PYTHON=sys.executable)
     with tempfile.TemporaryDirectory(prefix="spark") as folder:
-        defaults = {
-            "spark.driver.host": "127.0.0.1",
-            "spark.log.level": "ERROR",
-            "spark.sql.shuffle.partitions": 2,
-            "spark.sql.warehouse.dir": folder,
-            "spark.ui.enabled": False,
-            "spark.ui.showConsoleProgress": False,
-        }
-        with SparkSession.builder.master(master).config(map=defaults | (settings or {})).getOrCreate() as session:
+        settings = {**SPARK_DEFAULTS, "spark.log.level": "ERROR", "spark.sql.warehouse.dir": folder, **(settings or {})}
+        with SparkSession.builder.master(master).config(map=settings).getOrCreate() as session:
             yield session
+
+
+@contextmanager
+def spark_connect_session(settings=None):
+    """Start a Spark Connect server in a process of its own, and yield a session on it."""
+    import pyspark
+    from pyspark.sql.connect.session import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_HOME=pyspark.__path__[0], PYSPARK_PYTHON=sys.executable)
+    port = unused_port()
+    address = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
+    command = [Path(pyspark.__path__[0], "bin/spark-submit"), "--master", "local[2]"]
+    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    command += [f"--conf={key}={value}" for key, value in {**SPARK_DEFAULTS, **address, **(settings or {})}.items()]
+    with (
+        tempfile.TemporaryDirectory(prefix="spark") as folder,
+        running([*command, "spark-internal"], folder, ready="Spark Connect server started"),
+        SparkSession(f"sc://127.0.0.1:{port}") as session,
+    ):
+        yield session
+
+
+def clickhouse_session():
+    """Return a chdb session, which has an empty server of its own in memory."""
+    from chdb.session import Session
+
+    return Session()
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        return unused.getsockname()[1]
 
 
 @contextmanager
@@ -119,8 +162,7 @@ def mysql_server(engine):
 def trino_server():
     """Start a server whose only catalog is `memory`, and yield its port on 127.0.0.1."""
     home = trino_prefix() / "opt/trino-server"
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
+    port = unused_port()
     with tempfile.TemporaryDirectory(prefix="trino") as folder:
         catalogs, plugins = Path(folder, "etc/catalog"), Path(folder, "plugin")
         catalogs.mkdir(parents=True)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import sqltree
+from sqltree import SQLTreeError
 
 FULLY_GROWN = {"prune": "none", "min_split": 2, "min_leaf": 1}
 NOON = datetime(2024, 2, 29, 12)
@@ -102,11 +103,25 @@ def test_a_very_deep_tree(request, engine):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
-def test_the_deepest_tree_without_scratch(request, engine):
-    database = request.getfixturevalue(f"{engine}_database")
+def test_without_scratch_growth_stops_at_the_depth_limit_and_says_so(database):
     table = database.load({"x": [*range(40), None], "y": [i % 2 for i in range(41)]})
-    assert sqltree.fit(table, "y", con=database.con, scratch=False, max_depth=30, **FULLY_GROWN).depth == 30
+    tree, limit = (
+        sqltree.fit(table, "y", con=database.con, scratch=False, **FULLY_GROWN),
+        16 if database.name == "spark" else 30,
+    )
+    assert tree.depth == limit
+    assert tree.notes == [
+        f"Growth stopped at depth {limit}, the limit without temporary tables. Allow those to grow deeper."
+    ]
+
+
+@pytest.mark.slow
+def test_a_default_fit_without_scratch_does_not_fail_on_the_depth_limit(sqlite_database):
+    table = sqlite_database.load({"x": [i // 30 for i in range(1200)], "y": [i // 30 % 2 for i in range(1200)]})
+    options = {"con": sqlite_database.con, "scratch": False, "weight_type": "count"}
+    assert "Growth stopped at depth 30" in sqltree.fit(table, "y", **options).notes[0]
+    with pytest.raises(SQLTreeError, match="max_depth=30"):
+        sqltree.fit(table, "y", max_depth=35, **options)
 
 
 def test_more_columns_than_one_query_can_join(database):

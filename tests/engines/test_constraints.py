@@ -27,7 +27,7 @@ def test_constraints_and_edits(database):
 
 
 def test_rates(database):
-    frame = policies(1000)
+    frame = policies(3000)
     table, options = database.load(frame), {"exposure": "years * 12", "max_depth": 2, "validation": 3}
     tree, expected = sqltree.fit(table, "claims", con=database.con, **options), sqltree.fit(frame, "claims", **options)
     assert tree.n_leaves > 1

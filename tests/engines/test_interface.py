@@ -123,15 +123,16 @@ def test_write_table_is_atomic(database):
         with open_engine(None, database.con, writes=True) as engine:
             engine.write_table(exp.to_table("scores"), select(query), replace)
 
-    overflowing = f"SELECT ABS(x) AS x FROM {source}"
-    with pytest.raises(SQLTreeError, match=r"(?i)overflow|out of range"):
+    absolute = "accurateCast(ABS(x), 'Int64')" if database.name == "clickhouse" else "ABS(x)"  # Its ABS is unsigned.
+    overflowing = f"SELECT {absolute} AS x FROM {source}"
+    with pytest.raises(SQLTreeError, match=r"(?i)overflow|out of range|safely converted"):
         write(overflowing, replace=False)
     assert database.tables() == [source]
 
     write(f"SELECT x FROM {source} WHERE x > 0", replace=False)
     with pytest.raises(SQLTreeError, match="replace=True"):
         write("SELECT 0 AS x", replace=False)
-    with pytest.raises(SQLTreeError, match=r"(?i)overflow|out of range"):
+    with pytest.raises(SQLTreeError, match=r"(?i)overflow|out of range|safely converted"):
         write(overflowing, replace=True)
     write("SELECT x * 10 AS x FROM scores", replace=True)
     assert sorted(database.run("SELECT * FROM scores")) == [(10,), (20,)]

@@ -1,17 +1,22 @@
 """PostgreSQL's own behaviour: roles, transactions, types and lost connections."""
 
 import logging
+import re
+import time
 import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import sqltree
 from sqltree import SQLTreeError
+from sqltree.engines.postgres.drivers import Status
 from tests.engines.samples import FEATURES, assert_same_tree, before_statement, ctrl_c, customers
+from tests.engines.servers import postgres_server
 
 LIST_SETTINGS = "SELECT name, setting FROM pg_settings"
 UPDATE_ALL_ROWS = "UPDATE customers SET churn = 'yes', age = age + 100"
@@ -33,10 +38,15 @@ def admin(postgres_database):
     return postgres_database
 
 
+@pytest.fixture(params=["psycopg", "psycopg2"])
+def connect(request):
+    return import_module(request.param).connect
+
+
 @pytest.fixture
-def user(admin, postgres_url):
+def user(admin, postgres_url, connect):
     """A second connection, with psycopg's default: its first statement opens a transaction."""
-    con = admin.con.connect(postgres_url)
+    con = connect(postgres_url)
     yield type(admin)(con)
     con.close()
 
@@ -90,7 +100,7 @@ def test_a_read_only_transaction_gives_the_same_tree(user, expected):
 def test_an_idle_connection_stays_idle(user):
     tree = fit(user.con)
     tree.predict_into("scores", "customers", con=user.con)
-    assert user.con.info.transaction_status.name == "IDLE"
+    assert user.con.info.transaction_status == Status.IDLE
     assert user.tables() == ["customers", "scores"]
 
 
@@ -165,7 +175,10 @@ def test_connection_settings_do_not_affect_the_tree(user, expected):
 
     for setting in ("extra_float_digits = -5", "DateStyle = 'SQL, DMY'", "standard_conforming_strings = off"):
         user.run(f"SET {setting}")
-    user.con.row_factory, user.con.cursor_factory = dict_row, ClientCursor
+    if hasattr(user.con, "row_factory"):
+        user.con.row_factory, user.con.cursor_factory = dict_row, ClientCursor
+    else:
+        user.con.cursor_factory = import_module("psycopg2.extras").RealDictCursor
     assert_same_tree(fit(user.con), expected)
 
 
@@ -244,3 +257,30 @@ def test_a_large_tree_gives_several_scores_for_rows_that_repeat(admin):
     assert [row[1] for row in scored] == tree.predict(
         "SELECT CAST(i % 5 AS DOUBLE) AS x FROM range(1, 3001) t(i)"
     ).tolist()
+
+
+def test_a_sql_ascii_database_works_until_its_text_cannot_be_read(admin, postgres_url, connect, expected):
+    admin.run("CREATE DATABASE legacy ENCODING 'SQL_ASCII' TEMPLATE template0")
+    url = postgres_url.removesuffix("postgres") + "legacy"
+    with admin.con.connect(url, autocommit=True, client_encoding="UTF8") as con:
+        type(admin)(con).load(customers(), "customers")
+        con.execute("CREATE TABLE t AS SELECT convert_from('\\x5afc72696368', 'SQL_ASCII') AS city, 1 AS y")
+    with closing(connect(url)) as con:
+        assert_same_tree(fit(con), expected)
+        expected.predict_into("scores", "customers", con)
+        with pytest.raises(SQLTreeError, match="encoding SQL_ASCII") as caught:
+            sqltree.fit("t", "y", con=con)
+    advised = f"SELECT {re.search('as in (.*)[.]', str(caught.value))[1]} AS city, y FROM t"
+    assert sqltree.fit(advised, "city", con=url).classes == ["Zürich"]
+    admin.run("DROP DATABASE legacy WITH (FORCE)")
+
+
+def test_a_standby_fits_and_explains_a_conflict_with_recovery(admin, postgres_url, connect, expected):
+    def conflict():
+        admin.run("TRUNCATE customers")
+        time.sleep(1)
+
+    with postgres_server(standby_of=postgres_url) as url, closing(connect(url)) as con:
+        assert_same_tree(fit(con), expected)
+        with before_statement("CROSS JOIN", conflict), pytest.raises(SQLTreeError, match="standby cancelled"):
+            fit(con)

@@ -10,15 +10,15 @@ import sqltree
 from sqltree import SQLTreeError
 
 
-@pytest.mark.parametrize(("con", "description"), [("mysql://ann:sesame@/crm", "a mysql:// URL"), (7, "a int")])
+@pytest.mark.parametrize(("con", "description"), [("mysql://ann:sesame@/crm", "a mysql URL"), (7, "a int")])
 def test_an_unknown_connection_is_named_without_its_password(con, description):
-    with pytest.raises(SQLTreeError, match=f"not {description}.$"):
+    with pytest.raises(SQLTreeError, match=f"through {description}\\. .*export.*to_sql") as caught:
         sqltree.fit("t", "y", con=con)
+    assert "sesame" not in str(caught.value)
 
 
 def test_a_missing_driver_names_its_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "sqltree.engines.postgres", raising=False)
     with pytest.raises(SQLTreeError, match=r"needs psycopg.*\[postgres\]"):
         sqltree.fit("t", "y", con=f"postgresql:///crm?host={tmp_path}")
 

@@ -48,7 +48,7 @@ def test_a_fit_without_scratch_gives_the_same_tree_and_only_reads(database, tabl
         assert_same_tree(fit(name, table, con=database.con, scratch=False), tree)
     verbs = {message.split()[0] for message in caplog.messages}
     assert "WITH" in verbs
-    assert verbs <= {"SELECT", "WITH", "SET", "RESET", "BEGIN", "COMMIT", "SAVEPOINT", "RELEASE"}
+    assert verbs <= {"SELECT", "WITH", "SET", "RESET", "BEGIN", "COMMIT", "SAVEPOINT", "RELEASE", "EXPLAIN"}
 
 
 def test_a_join_gives_the_same_tree(database):
@@ -59,12 +59,14 @@ def test_a_join_gives_the_same_tree(database):
 
 
 @pytest.mark.slow
-def test_a_large_table_gives_an_equally_accurate_tree(database):
+def test_a_large_table_gives_exact_counts_and_an_equally_accurate_tree(database):
     """Above 100,000 rows, samples and held-out rows come from the engine's own hash."""
     rows = customers(101_000)
     options = {"target": "churn", "features": ["age", "income", "plan", "member"], "max_depth": 3}
     tree = sqltree.fit(database.load(rows), con=database.con, **options)
     assert tree.root.n == pytest.approx(len(rows))
+    reached = tree.explain(rows)["leaf"].value_counts()
+    assert {node.id: node.n for node in tree.nodes if node.is_leaf} == reached.to_dict()
     assert tree.evaluate(rows).accuracy == pytest.approx(
         sqltree.fit(rows, **options).evaluate(rows).accuracy, abs=0.005
     )

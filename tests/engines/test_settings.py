@@ -201,10 +201,12 @@ def test_postgres_settings_change_no_result_and_are_kept(postgres_database, in_t
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Chatham", "America/Lima"])
-def test_postgres_infinite_times_are_read_in_any_time_zone(postgres_database, zone):
-    postgres_database.run(f"SET timezone = '{zone}'")
+@pytest.mark.parametrize("database", ["postgres", "psycopg2"], indirect=True)
+@pytest.mark.slow
+def test_postgres_infinite_times_are_read_in_any_time_zone(database, zone):
+    database.run(f"SET timezone = '{zone}'")
     query = "SELECT at::timestamptz, at AS y FROM UNNEST(ARRAY['-infinity', 'infinity']) AS at, GENERATE_SERIES(1, 20)"
-    assert sqltree.fit(query, "y", con=postgres_database.con, prune="none").n_leaves == 2
+    assert sqltree.fit(query, "y", con=database.con, prune="none").n_leaves == 2
 
 
 # Spark

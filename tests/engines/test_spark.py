@@ -27,7 +27,7 @@ def fit(data, con=None):
 def session_state(database):
     """Return what a fit must leave unchanged: tables, settings, the number of persisted RDDs, and job tags."""
     context = database.con.sparkContext
-    return database.tables(), database.con.conf.getAll, context._jsc.getPersistentRDDs().size(), context.getJobTags()
+    return database.tables(), database.con.conf.getAll, context._jsc.getPersistentRDDs().size(), database.con.getTags()
 
 
 def test_concurrent_fits_of_dataframes_frames_and_files_clean_up(spark_database, tmp_path):
@@ -53,12 +53,42 @@ def test_ctrl_c_cancels_the_job(spark_database):
     assert session_state(spark_database) == before
 
 
-def test_a_change_during_the_fit_is_an_error(spark_database):
-    run = spark_database.run
-    run(f"CREATE TABLE customers USING parquet AS SELECT * FROM {spark_database.load(customers())}")
+def test_connect_reads_dataframes_frames_and_files_and_cleans_up(spark_connect_database, tmp_path):
+    spark = spark_connect_database.con
+    before = spark.conf.getAll
+    pyarrow.parquet.write_table(customers(), path := tmp_path / "customers.parquet")
+    for source in [(spark.read.parquet(str(path)), None), (customers(), spark), (path, spark)]:
+        assert_same_tree(fit(*source), fit(customers()))
+    assert (spark_connect_database.tables(), spark.conf.getAll, spark.getTags()) == ([], before, set())
+
+
+def test_ctrl_c_cancels_the_job_through_connect(spark_connect_database):
+    spark = spark_connect_database.con
+    with ctrl_c(after=4):
+        sqltree.fit(SYNTHETIC_ROWS.format(rows=10**13) + " WHERE HASH(id) = 0", "y", con=spark)
+    assert (spark.interruptAll(), spark_connect_database.tables()) == ([], [])
+
+
+def test_a_service_that_forbids_settings_and_checkpoints_gives_the_same_tree(spark_connect_database, monkeypatch):
+    from pyspark.errors import AnalysisException
+
+    def refuse(*_, **__):
+        raise AnalysisException("Not available here")
+
+    spark, table = spark_connect_database.con, spark_connect_database.load(customers())
+    for owner, method in [(spark.conf, "get"), (spark.conf, "set"), (spark.range(1), "localCheckpoint")]:
+        monkeypatch.setattr(type(owner), method, refuse)
+    assert_same_tree(fit(table, spark), fit(customers()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database", ["spark", "spark_connect"], indirect=True)
+def test_a_change_during_the_fit_is_an_error(database):
+    run = database.run
+    run(f"CREATE TABLE customers USING parquet AS SELECT * FROM {database.load(customers())}")
     change = "INSERT INTO customers (id, age, churn) VALUES (-1, 200, 'maybe')"
     with before_statement("GROUP BY", lambda: run(change)), pytest.raises(SQLTreeError, match="changed"):
-        fit("customers", spark_database.con)
+        fit("customers", database.con)
 
 
 def test_a_table_in_another_schema_is_replaced_there(spark_database):

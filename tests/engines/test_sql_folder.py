@@ -1,6 +1,6 @@
 """The scripts in sql/ must match the SQL that the package generates, and must run unchanged."""
 
-from sql.generate import FOLDER, scripts, statements
+from sql.generate import FOLDER, create_penguins, scripts, statements
 
 
 def test_the_scripts_are_up_to_date(database):
@@ -9,7 +9,8 @@ def test_the_scripts_are_up_to_date(database):
 
 
 def test_the_scripts_run(database):
-    for path in ("penguins.sql", f"{database.name}/fit.sql", f"{database.name}/score.sql"):
+    create_penguins(database, (FOLDER / "penguins.sql").read_text())
+    for path in (f"{database.name}/fit.sql", f"{database.name}/score.sql"):
         results = [database.run(statement) for statement in statements((FOLDER / path).read_text())]
     (scores,) = results
     assert len(scores) == 344

@@ -139,11 +139,11 @@ def test_replacing_a_table_never_cascades_to_another():
     tree, con = sqltree.fit("SELECT 1 AS id, 'a' AS y", "y", features="id"), sqlite3.connect(":memory:")
     con.executescript("""
         PRAGMA foreign_keys = ON;
-        CREATE TABLE scores (id INTEGER PRIMARY KEY);
+        CREATE TABLE scores (id INTEGER PRIMARY KEY, prediction TEXT);
         CREATE TABLE calls (id REFERENCES Scores ON DELETE CASCADE);
-        INSERT INTO scores VALUES (1);
+        INSERT INTO scores VALUES (1, 'old');
         INSERT INTO calls VALUES (1);
     """)
     with pytest.raises(SQLTreeError, match='would delete or change rows of "calls"'):
-        tree.predict_into("scores", "scores", con, replace=True)
+        tree.predict_into("scores", "scores", con, keep="id", replace=True)
     assert con.execute("SELECT * FROM calls").fetchall() == [(1,)]

@@ -136,7 +136,7 @@ def test_runners_up_are_the_next_best_columns(grow):
 def test_a_long_fit_shows_its_levels_on_a_terminal(grow, monkeypatch, terminal, progress):
     screen = type("Screen", (io.StringIO,), {"isatty": lambda self: terminal})()
     at_once = {"delay": 0, "mininterval": 0, "miniters": 1, "file": screen}
-    monkeypatch.setattr("sqltree.learning.tqdm", lambda **options: tqdm(**options | at_once))
+    monkeypatch.setattr("sqltree.training.tqdm", lambda **options: tqdm(**options | at_once))
     grow(TABLE, max_depth=3, progress=progress)
     assert ("3/3" in screen.getvalue()) == (terminal and progress)
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.conftest import ENGINES, require
+from tests.conftest import require
 from tests.engines import servers
 from tests.scoring import databases
 
@@ -13,21 +13,16 @@ UNUSUAL_SETTINGS = (
     "SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES,ONLY_FULL_GROUP_BY,STRICT_ALL_TABLES', time_zone = '+05:30', "
     "collation_connection = 'utf8mb4_unicode_ci'"
 )
-SLOW_ENGINES = [*MYSQL_ENGINES, "trino", "googlesql", "databricks"]
+SLOW_ENGINES = ["postgres", "spark", "clickhouse", *MYSQL_ENGINES, "trino", "googlesql", "databricks"]
 
 
-@pytest.fixture(params=[*ENGINES, "clickhouse", *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW_ENGINES)])
+@pytest.fixture(params=["duckdb", "sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW_ENGINES)])
 def scoring_database(request):
     """A database of each engine in turn. Its `name` is the dialect to export."""
-    return request.getfixturevalue(f"{request.param}_database")
-
-
-@pytest.fixture(scope="session")
-def clickhouse_database(tmp_path_factory):
-    session = pytest.importorskip("chdb.session").Session()
-    session.query("SET max_query_size = 100000000, max_ast_elements = 5000000, max_expanded_ast_elements = 5000000")
-    yield databases.ClickHouse(session, tmp_path_factory.mktemp("clickhouse"))
-    session.close()
+    database = request.getfixturevalue(f"{request.param}_database")
+    if database.name == "clickhouse":  # Exported SQL for a large model needs these, as the manual says.
+        database.run("SET max_query_size = 100000000, max_ast_elements = 5000000, max_expanded_ast_elements = 5000000")
+    return database
 
 
 @pytest.fixture

@@ -12,22 +12,6 @@ import pyarrow.parquet
 from tests.engines.databases import Database, Spark, quoted, rows
 
 
-class ClickHouse(Database):
-    name = "clickhouse"
-
-    def __init__(self, con, folder):
-        super().__init__(con)
-        self.folder = folder
-
-    def create(self, name, table):
-        pyarrow.parquet.write_table(table, path := self.folder / f"{name}.parquet")
-        self.con.query(f"CREATE TABLE {name} ENGINE = Memory AS SELECT * FROM file('{path}')")
-
-    def run(self, statement):
-        result = self.con.query(statement, "Arrow").bytes()
-        return list(rows(pa.ipc.open_file(result).read_all())) if result else []
-
-
 class Databricks(Spark):
     """Spark, given the SQL of the databricks dialect."""
 

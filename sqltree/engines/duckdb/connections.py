@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 import duckdb
 
+from sqltree.engines.addresses import is_duckdb_address, without_secrets
 from sqltree.errors import SQLTreeError
 
 # A lock for each of the user's connections that is in use, keyed by the connection's id.
@@ -38,6 +39,9 @@ def acquire_connection(con: object, writes: bool) -> Iterator[duckdb.DuckDBPyCon
             raise SQLTreeError("Writing a table needs a database to keep it: pass con.")
         with _private_database(os.getpid()).cursor() as connection:
             yield connection
+    elif is_duckdb_address(con):
+        with _open_address(str(con)) as connection:
+            yield connection
     elif isinstance(con, str | os.PathLike):
         with _open_file(Path(con).expanduser(), writes) as connection:
             yield connection
@@ -54,6 +58,15 @@ def _private_database(process_id: int) -> duckdb.DuckDBPyConnection:
     """
     spill_directory = Path(tempfile.gettempdir(), f"sqltree_{secrets.token_hex(8)}")  # Created only on a spill.
     return duckdb.connect(config={"temp_directory": str(spill_directory), "enable_external_file_cache": False})
+
+
+def _open_address(address: str) -> duckdb.DuckDBPyConnection:
+    try:
+        return duckdb.connect(address)
+    except duckdb.Error as error:
+        reason = str(error)
+    # This is outside the except block, so that the unredacted error is not attached as the context.
+    raise SQLTreeError(f"DuckDB could not connect: {without_secrets(reason, address)}")
 
 
 def _open_file(path: Path, writes: bool) -> duckdb.DuckDBPyConnection:

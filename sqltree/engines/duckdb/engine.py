@@ -17,7 +17,7 @@ from sqltree.engines.files import Expected, File, FileTable
 from sqltree.engines.interrupts import InterruptListener
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
-from sqltree.syntax import column, name, select, sql
+from sqltree.syntax import call, column, name, select, sql
 
 TYPES_BY_KIND = {
     Kind.BOOLEAN: ["boolean"],
@@ -50,6 +50,18 @@ MIN_PERFECT_HASH_BITS = 12
 """DuckDB's default for `perfect_ht_threshold`."""
 MAX_PERFECT_HASH_BITS = 22
 """This bounds memory: a perfect hash aggregate allocates a slot for every possible key."""
+
+ATTACHMENTS = """
+    SELECT
+        table_oid IN (SELECT table_oid FROM DUCKDB_INDEXES()) AS indexes,
+        table_oid IN (SELECT table_oid FROM DUCKDB_CONSTRAINTS()) AS constraints,
+        table_oid IN (SELECT table_oid FROM DUCKDB_COLUMNS() WHERE column_default IS NOT NULL) AS defaults,
+        comment <> '' OR table_oid IN (SELECT table_oid FROM DUCKDB_COLUMNS() WHERE comment <> '') AS comments
+    FROM DUCKDB_TABLES() WHERE LOWER(table_name) = LOWER(:name) AND (
+        LOWER(database_name) = LOWER(:catalog) AND LOWER(schema_name) = LOWER(:schema)
+        OR LOWER(database_name) = LOWER(:schema) AND schema_name = 'main'
+    )
+"""
 
 
 @contextmanager
@@ -241,12 +253,21 @@ class DuckDBEngine(DuckDBPrimitives):
         """
         return bool(self.fetch(select(tables, name=exp.Literal.string(table.name))).num_rows)
 
-    def with_nan_visible(self, rows: exp.Expr, columns: Sequence[str]) -> exp.Expr:
-        """Return `(SELECT * REPLACE (TRY("x") AS "x") FROM rows AS file)`."""
-        if not columns:
+    def wrap_view(self, rows: exp.Expr, float_columns: Sequence[str]) -> exp.Expr:
+        """It may read files whose statistics leave out NaN: `(SELECT * REPLACE (TRY("x") AS "x") FROM rows)`."""
+        if not float_columns:
             return rows
-        visible = [exp.alias_(self.dialect.with_nan_visible(column(x), Kind.FLOAT), x, quoted=True) for x in columns]
+        visible = [
+            exp.alias_(self.dialect.with_nan_visible(column(x), Kind.FLOAT), x, quoted=True) for x in float_columns
+        ]
         return select("SELECT :star FROM :rows AS file", star=exp.Star(replace=visible), rows=rows).subquery()
+
+    def _attachments(self, table: exp.Table) -> list[str]:
+        """A name such as `a.b` may give the schema or the database."""
+        catalog = exp.Literal.string(table.catalog) if table.catalog else call("CURRENT_DATABASE")
+        schema = exp.Literal.string(table.db) if table.db else call("CURRENT_SCHEMA")
+        query = select(ATTACHMENTS, name=exp.Literal.string(table.name), schema=schema, catalog=catalog)
+        return [what for found in self.fetch(query).to_pylist() for what, is_there in found.items() if is_there]
 
     def has_row_ids(self, table: exp.Table) -> bool:
         """True for a native DuckDB table with no column named rowid. An attached SQLite table, say, is not native."""

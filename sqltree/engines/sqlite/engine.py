@@ -1,5 +1,6 @@
 """The SQLite engine."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -205,8 +206,39 @@ class SQLiteEngine(Engine):
                 query = select("SELECT * FROM :staged", staged=exp.Table(this=name(staged)))
             super()._write_table(table, self._with_cancel_check(query), replace=False)
 
+    def _attachments(self, table: exp.Table) -> list[str]:
+        """Constraints and defaults are found in the text of the table's definition, with its quoted names removed."""
+        catalog = exp.Table(this=name("sqlite_master"), db=name(table.db or "main"))
+        template = "SELECT type, sql FROM :catalog WHERE LOWER(tbl_name) = LOWER(:name) AND sql IS NOT NULL"
+        found = self.fetch(select(template, catalog=catalog, name=exp.Literal.string(table.name))).to_pydict()
+        texts = dict(zip(found["type"], found["sql"], strict=True))
+        if "view" in texts:
+            return []
+        definition = re.sub(r'"[^"]*"', "", texts.get("table", ""))
+        is_constrained = re.search(r"(?i)\b(PRIMARY|UNIQUE|CHECK|REFERENCES|NULL|DEFAULT)\b", definition)
+        attached = {"indexes": "index" in texts, "triggers": "trigger" in texts, "constraints": is_constrained}
+        return [what for what, is_there in attached.items() if is_there]
+
+    def _column_signature(self, field: Field) -> object:
+        return None  # Any column takes any value, but may convert it. `_insert_staged` checks for that.
+
+    def _replace_rows(self, table: exp.Table, query: exp.Query, columns: Sequence[str]) -> None:
+        self._check_drop_changes_no_other_table(table)
+        super()._replace_rows(table, query, columns)
+
+    def _insert_staged(self, table: exp.Table, staged: exp.Table, columns: Sequence[str]) -> None:
+        insert = self._insert_statement(table, staged, columns)
+        rows = insert.expression.copy()
+        insert.set("expression", self._with_cancel_check(insert.expression))
+        self.execute(insert)
+        changed = select(
+            "SELECT * FROM (SELECT * FROM :new EXCEPT SELECT * FROM :table) LIMIT 1", new=rows, table=table
+        )
+        if self.fetch(changed).num_rows:
+            raise self.would_lose(table, self._attachments(table))
+
     def _check_drop_changes_no_other_table(self, table: exp.Table) -> None:
-        """DROP TABLE first deletes the rows, which foreign keys may pass on to other tables."""
+        """Foreign keys may pass the deletion of the rows on to other tables, also in a DROP TABLE."""
         template = """
             SELECT child.name AS name FROM :catalog AS child
             JOIN PRAGMA_FOREIGN_KEY_LIST(child.name, :schema) AS link ON LOWER(link."table") = LOWER(:name)

@@ -17,7 +17,7 @@ from sqlglot import exp
 from sqltree.engines.base import Engine, Field
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind
-from sqltree.syntax import column, select, sql
+from sqltree.syntax import column, is_condition, select, sql
 
 # The first keyword that a declared type contains gives its kind, so TIMESTAMP must come before TIME.
 KIND_BY_KEYWORD = {
@@ -97,8 +97,7 @@ def _query_column_types(engine: Engine, query: exp.Query) -> dict[str, str]:
         for aliased in reversed([*parsed.find_all(exp.Alias)]):  # Innermost first, so outer aliases can inherit.
             value = aliased.this.unnest()
             inherited = types.get(value.name.lower(), "") if isinstance(value, exp.Column) else ""
-            is_condition = isinstance(value, exp.Predicate | exp.Connector | exp.Not)
-            types[aliased.alias.lower()] = "BOOLEAN" if is_condition else inherited
+            types[aliased.alias.lower()] = "BOOLEAN" if is_condition(value) else inherited
     return types
 
 
