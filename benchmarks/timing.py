@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 
 def race(*rivals, runs=3):
-    """Each function's median time and last result. They take turns, after one warm-up each."""
-    times, results = [[] for _ in rivals], [rival() for rival in rivals]
-    for _ in range(runs):
+    """Each function's median time and last result. They take turns, after one warm-up each unless `runs` is 0."""
+    times, results = [[] for _ in rivals], [rival() if runs else None for rival in rivals]
+    for _ in range(runs or 1):
         for i, rival in enumerate(rivals):
             start = time.perf_counter()
             results[i] = rival()

@@ -202,6 +202,7 @@ def fit_forest(
     where: str | None = None,
     groups: str | None = None,
     cuts: Mapping[str, float | Sequence[Any]] | None = None,
+    subsample: float | None = None,
     progress: bool = True,
     n_trees: int = 100,
     max_features: float | None = None,
@@ -233,6 +234,7 @@ def fit_forest(
         where: A SQL condition. Only the rows that meet it are used.
         groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
         cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
+        subsample: The share of the rows that each tree learns from. By default all, up to about 200,000.
         progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
         n_trees: The number of trees.
         max_features: How many random features compete at each node. Below 1, it is a share of them. By default the
@@ -261,14 +263,15 @@ def fit_boosted(
     where: str | None = None,
     groups: str | None = None,
     cuts: Mapping[str, float | Sequence[Any]] | None = None,
+    subsample: float | None = None,
     progress: bool = True,
-    n_trees: int = 100,
-    learning_rate: float = 0.1,
-    max_depth: int = 6,
-    max_leaves: int = 31,
+    n_trees: int | None = None,
+    learning_rate: float | None = None,
+    max_features: float = 0.5,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
     min_leaf: float | None = None,
     monotone: Mapping[str, Literal[-1, 0, 1]] | None = None,
-    subsample: float | None = None,
     validation: float = 0.2,
     patience: int = 20,
     positive: Label | None = None,
@@ -298,15 +301,17 @@ def fit_boosted(
         where: A SQL condition. Only the rows that meet it are used.
         groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
         cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
+        subsample: The share of the rows that each tree learns from. By default all, up to about 200,000.
         progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
-        n_trees: The most rounds. With more than two classes, each adds a tree for each.
-        learning_rate: The factor on each tree's values.
-        max_depth: The most levels below the root of a tree.
-        max_leaves: The most leaves of a tree.
+        n_trees: The most rounds, each with a tree for each of three classes or more. By default 100; 50 on a large
+            table.
+        learning_rate: The factor on each tree's values. By default 0.1; 0.25 on a large table.
+        max_features: How many random features compete at each node. Below 1, it is a share of them.
+        max_depth: The most levels below the root. By default 6; 8 on a large table.
+        max_leaves: The most leaves of a tree. By default 31; 64 on a large table.
         min_leaf: The least hessian of a leaf: rows for squared error, and about a quarter of them for classes.
         monotone: Columns with which the positive class's probability, or the value, never falls (1) or never rises
             (-1).
-        subsample: The share of the rows that each tree learns from. By default all, up to 500,000 rows.
         validation: The share of the rows to hold out, for stopping early; 0 for none.
         patience: Stop after this many rounds that do not lower the held-out loss.
         positive: The class that rates, lift and AUC refer to. Of two classes, by default true or 1, else the rarer.

@@ -65,7 +65,7 @@ def with_checked_methods(cls: Class) -> Class:
 def _matches(value: Any, annotation: Any) -> bool:
     """Like `isinstance`, but a NumPy scalar counts as Python's, and any iterable as a list."""
     origin, parts = get_origin(annotation) or annotation, get_args(annotation)
-    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+    if hasattr(type(value), "item") and getattr(value, "ndim", None) == 0:
         value = value.item()
     if origin in (Union, UnionType):
         return any(_matches(value, part) for part in parts)

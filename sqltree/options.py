@@ -230,6 +230,9 @@ class EnsembleOptions(DataOptions):
     where: str | None = _as_in(TreeOptions, "where")
     groups: str | None = _as_in(TreeOptions, "groups")
     cuts: Mapping[str, float | Sequence[Any]] | None = _as_in(TreeOptions, "cuts")
+    subsample: float | None = option(
+        None, "The share of the rows that each tree learns from. By default all of a small table.", Range(1e-9, 1)
+    )
     progress: bool = _as_in(TreeOptions, "progress")
 
 
@@ -249,19 +252,23 @@ class ForestOptions(EnsembleOptions):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoostingOptions(EnsembleOptions):
-    n_trees: int = option(
-        100, "The most rounds. With more than two classes, each adds a tree for each.", Range(1, 10_000)
+    n_trees: int | None = option(
+        None,
+        "The most rounds, each with a tree for each of three classes or more. By default 100; 50 on a large table.",
+        Range(1, 10_000),
     )
-    learning_rate: float = option(0.1, "The factor on each tree's values.", Range(1e-9, 1))
-    max_depth: int = option(6, "The most levels below the root of a tree.", Range(1))
-    max_leaves: int = option(31, "The most leaves of a tree.", Range(2))
+    learning_rate: float | None = option(
+        None, "The factor on each tree's values. By default 0.1; 0.25 on a large table.", Range(1e-9, 1)
+    )
+    max_features: float = option(
+        0.5, "How many random features compete at each node. Below 1, it is a share of them.", Range(1e-9)
+    )
+    max_depth: int | None = option(None, "The most levels below the root. By default 6; 8 on a large table.", Range(1))
+    max_leaves: int | None = option(None, "The most leaves of a tree. By default 31; 64 on a large table.", Range(2))
     min_leaf: float | None = option(
         None, "The least hessian of a leaf: rows for squared error, and about a quarter of them for classes.", Range(1)
     )
     monotone: Mapping[str, Literal[-1, 0, 1]] | None = _as_in(TreeOptions, "monotone")
-    subsample: float | None = option(
-        None, "The share of the rows that each tree learns from. By default all, up to 500,000 rows.", Range(1e-9, 1)
-    )
     validation: float = option(0.2, "The share of the rows to hold out, for stopping early; 0 for none.", Range(0, 0.9))
     patience: int = option(20, "Stop after this many rounds that do not lower the held-out loss.", Range(1))
 

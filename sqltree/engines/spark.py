@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import pyarrow as pa
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 from sqlglot import exp
 
 from sqltree.dialects.base import number
@@ -107,16 +107,18 @@ class SparkEngine(Engine):
                         key.replace(query.expressions[int(key.name) - 1].unalias().copy())
         return statement
 
-    def _dataframe(self, text: str) -> DataFrame:
+    @contextmanager
+    def _dataframe(self, text: str) -> Iterator[DataFrame]:
         """Pass SQL to Spark, which runs a command at once but only plans a query.
 
         Two settings change the meaning of a quoted name, and it cannot be escaped from either: one expands `${x}` in
-        it, and one makes it a regular expression. They are turned off while the text is parsed.
+        it, and one makes it a regular expression. They are turned off until the block ends, since Spark Connect
+        parses the text anew for each action.
         """
         has_variable = any("${" in quoted for quoted in re.findall(r"`[^`]*`", text))
         unwanted = self._settings_on & {REGEX_COLUMN_NAMES, *[VARIABLE_SUBSTITUTION] * has_variable}
         with self._with_settings(dict.fromkeys(unwanted, "false")):
-            return self.spark.sql(text)
+            yield self.spark.sql(text)
 
     @contextmanager
     def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
@@ -128,14 +130,21 @@ class SparkEngine(Engine):
             yield
 
     def _execute(self, text: str) -> None:
-        self._dataframe(text)
+        with self._dataframe(text):
+            pass
 
     def _fetch(self, text: str) -> pa.Table:
-        return self._dataframe(text).toArrow()
+        with self._dataframe(text) as frame:
+            return frame.toArrow()
 
     def _describe(self, text: str) -> list[Field]:
-        types = self._dataframe(text).dtypes
+        with self._dataframe(text) as frame:
+            types = frame.dtypes
         return [Field(column, KIND_BY_TYPE.get(re.split(r"\W", type)[0], Kind.OTHER), type) for column, type in types]
+
+    def _run_command(self, command: str, subject: str) -> list[Row]:
+        with self._running(exp.Command(this=command, expression=subject)) as text, self._dataframe(text) as frame:
+            return frame.collect()
 
     def _error_message(self, error: Exception) -> str:
         """Keep only the first line, since the rest is a query plan or a Java stack trace."""
@@ -218,16 +227,14 @@ class SparkEngine(Engine):
     def is_table(self, table: exp.Table) -> bool:
         """Return whether the optimized plan is a single scan, as it is for a table, files or a cached DataFrame."""
         query = self.dialect.render(select("SELECT * FROM :table", table=table.copy()))
-        with self._running(exp.Command(this="EXPLAIN EXTENDED", expression=query)) as text:
-            plans = self._dataframe(text).collect()[0][0]
+        plans = self._run_command("EXPLAIN EXTENDED", query)[0][0]
         return bool(re.search(r"== Optimized Logical Plan ==\n(\w*Relation|LogicalRDD|Range)", plans))
 
     def _attachments(self, table: exp.Table) -> list[str]:
         table_name = self.dialect.render(table.copy())
         if self.spark.catalog.getTable(table_name).tableType in ("VIEW", "TEMPORARY"):
             raise SQLTreeError(f"{table_name} is a view, and only a table can be replaced.")
-        with self._running(exp.Command(this="DESCRIBE TABLE EXTENDED", expression=table_name)) as text:
-            details = {row[0]: row[1] for row in self._dataframe(text).collect()}
+        details = {row[0]: row[1] for row in self._run_command("DESCRIBE TABLE EXTENDED", table_name)}
         found = {
             "partitioning": {"# Partition Information", "# Partitioning", "Bucket Columns"} & details.keys(),
             "location": details.get("Type") == "EXTERNAL",
@@ -271,8 +278,8 @@ class SparkEngine(Engine):
     def _create_scratch_table(self, table: str, query: exp.Query) -> None:
         text = self.dialect.render(self._without_ordinals(query))
         log.debug("CREATE TEMPORARY VIEW %s AS %s", table, text)  # The closest SQL: a checkpoint has no statement.
-        with self._translate_errors():
-            self._checkpoints[table] = rows = self._dataframe(text).localCheckpoint(eager=False)
+        with self._translate_errors(), self._dataframe(text) as frame:
+            self._checkpoints[table] = rows = frame.localCheckpoint(eager=False)
             rows.createTempView(table)
             rows.count()  # This runs the query and fills the checkpoint.
 

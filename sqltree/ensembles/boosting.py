@@ -1,5 +1,6 @@
 """Gradient boosting by Newton's method. Each round grows a tree for each sum, on gradients computed in SQL."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -11,9 +12,10 @@ import numpy as np
 from sqltree.binning.features import TAPER_END_ROWS
 from sqltree.binning.splits import BinSplits
 from sqltree.ensembles.losses import BoostingLoss, loss_for
-from sqltree.ensembles.members import as_member, each_tree, start_ensemble
-from sqltree.ensembles.row_scores import RowScores
+from sqltree.ensembles.members import as_member, each_tree, find_leaks, start_ensemble
+from sqltree.ensembles.row_scores import MeanLoss, RowScores
 from sqltree.errors import SQLTreeError
+from sqltree.histograms.random_features import RandomFeatures
 from sqltree.histograms.source import HistogramSource
 from sqltree.induction.constraints import Constraints
 from sqltree.induction.default_branches import default_to_heaviest
@@ -26,14 +28,32 @@ from sqltree.model.ensemble import EnsembleModel, EnsembleScore, member_target, 
 from sqltree.model.monotone import node_order, within_bounds
 from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.notes import notes_on_columns, notes_on_folds
+from sqltree.notes import notes_on_columns, notes_on_folds, notes_on_leaks
 from sqltree.options import BoostingArguments
 from sqltree.training import Training, progress_bar
 from sqltree.validation.folds import Folds, assign_folds, encode_for
 from sqltree.validation.plan import ValidationPlan
 
-SAMPLE_ROWS = 500_000
-"""By default, each tree of a larger table learns from a sample of about this many rows."""
+MAX_SCORED_ROWS = 4_000_000
+"""Every round updates the score of each row. So unless `subsample` is set, a larger table is sampled down to this."""
+SAMPLE_ROWS = 240_000
+"""By default, a round learns from this many gradients. A large table with many classes gets more.
+
+A row has a gradient for each class, but most of them are soon near zero, and are then rarely drawn.
+"""
+
+
+class Schedule(NamedTuple):
+    """The options whose defaults depend on the size of the table."""
+
+    n_trees: int
+    learning_rate: float
+    max_depth: int
+    max_leaves: int
+
+
+SMALL_TABLE, LARGE_TABLE = Schedule(100, 0.1, 6, 31), Schedule(50, 0.25, 8, 64)
+"""Many rows support larger trees and longer steps, which reach a lower loss in fewer queries."""
 
 
 class Round(NamedTuple):
@@ -41,7 +61,7 @@ class Round(NamedTuple):
 
     trees: list[TreeArrays]
     splits: BinSplits
-    loss: float | None
+    loss: MeanLoss | None
 
 
 def learn_boosted(arguments: BoostingArguments) -> EnsembleModel:
@@ -56,15 +76,17 @@ def learn_boosted(arguments: BoostingArguments) -> EnsembleModel:
         encoded = encode_for(description, plan, options.seed)
         release_source()
         folds = assign_folds(encoded, description, plan, options)
+        notes += notes_on_leaks(description, find_leaks(training.splitter, folds))
         rounds: list[Round] = []
-        with progress_bar(arguments.n_trees, options.progress, " rounds") as bar:
-            for latest in islice(_boost(training, arguments, folds, loss), arguments.n_trees):
+        schedule = _schedule(arguments, description.is_large)
+        with progress_bar(schedule.n_trees, options.progress, " rounds") as bar:
+            for latest in islice(_boost(training, arguments, schedule, folds, loss), schedule.n_trees):
                 rounds.append(latest)
                 bar.update()
-                if len(rounds) - _best_length(rounds) >= arguments.patience:
+                if _rounds_since_best(rounds) >= arguments.patience:
                     break
 
-    rounds, members = rounds[: _best_length(rounds)], []
+    rounds, members = _kept_rounds(rounds), []
     for trees, splits, _ in rounds:
         for output, tree in enumerate(trees):
             tree = replace(tree, value=tree.value * loss.unit)
@@ -89,9 +111,14 @@ def learn_boosted(arguments: BoostingArguments) -> EnsembleModel:
     notes += notes_on_columns(model, rows.n_rows)
     if plan and last_loss is not None:
         notes += notes_on_folds(description, plan, folds.n_copies)
-        reported = loss.reported(last_loss)
+        reported = loss.reported(last_loss.mean)
         model = replace(model, validation=EnsembleScore(plan.method, loss.name, reported))
     return replace(model, notes=tuple(notes))
+
+
+def _schedule(arguments: BoostingArguments, is_large: bool) -> Schedule:
+    defaults = LARGE_TABLE if is_large else SMALL_TABLE
+    return Schedule(*(getattr(arguments, name) or default for name, default in defaults._asdict().items()))
 
 
 def _plan(share: float, size: float) -> ValidationPlan | None:
@@ -102,34 +129,52 @@ def _plan(share: float, size: float) -> ValidationPlan | None:
     )
 
 
-def _best_length(rounds: list[Round]) -> int:
-    losses = [each.loss for each in rounds if each.loss is not None]
-    return int(np.argmin(losses)) + 1 if losses else len(rounds)
+def _rounds_since_best(rounds: list[Round]) -> int:
+    losses = [each.loss.mean for each in rounds if each.loss]
+    return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
 
 
-def _boost(training: Training, arguments: BoostingArguments, folds: Folds, loss: BoostingLoss) -> Iterator[Round]:
+def _kept_rounds(rounds: list[Round]) -> list[Round]:
+    """Keep the rounds up to the last that is within a standard error of the best.
+
+    A few held-out rows often have their least loss far too early, and a few rounds too many do little harm.
+    """
+    best = rounds[-1 - _rounds_since_best(rounds)].loss
+    if best is None:
+        return rounds
+    is_as_good = [each.loss is not None and each.loss.mean <= best.mean + best.standard_error for each in rounds]
+    return rounds[: np.flatnonzero(is_as_good)[-1] + 1]
+
+
+def _boost(
+    training: Training, arguments: BoostingArguments, schedule: Schedule, folds: Folds, loss: BoostingLoss
+) -> Iterator[Round]:
     description, like, n_sums = training.description, training.splitter, len(loss.base)
     sign = -1 if like.objective.target.positive == 0 else 1  # The sum is the log odds of the second class.
     constraints = Constraints(directions=sign * like.search.constraints.directions)
     objective = Newton(Target("f", Kind.FLOAT), np.empty(0), (0.0, 0.0))
     min_leaf = min(loss.min_leaf, description.rows.size / 100) if arguments.min_leaf is None else like.options.min_leaf
-    options = replace(like.options, min_leaf=min_leaf, min_split=0)
+    options = replace(like.options, min_leaf=min_leaf, min_split=0, max_depth=schedule.max_depth)
     splitter = CartSplitter(options, objective, description.mappers, constraints)
-    share = arguments.subsample or min(SAMPLE_ROWS / description.rows.n_rows, 1)
-    scores = RowScores(folds, loss)
+    features = RandomFeatures(len(description.mappers), arguments.max_features, options.seed)
+    scores = RowScores(folds, loss, folds.training.n_rows if arguments.subsample else MAX_SCORED_ROWS, options.seed)
+    n_gradients = min(max(2 * scores.n_rows, SAMPLE_ROWS), SAMPLE_ROWS * math.sqrt(n_sums))
+    share = arguments.subsample or min(n_gradients / n_sums / max(scores.n_rows, 1), 1)
     for number in count():
         rows = scores.gradients(share, options.seed + number)
-        source = HistogramSource(rows, folds.n_trees * n_sums, objective.bin_aggregates, objective.node_aggregates)
-        grower = Grower(source, splitter, GrowthLimits(arguments.max_leaves))
-        grown = default_to_heaviest(grower.grow(lambda *_: None, lambda: None))
+        source = HistogramSource(
+            rows, folds.n_trees * n_sums, objective.bin_aggregates, objective.node_aggregates, features
+        )
+        grower = Grower(source, splitter, GrowthLimits(schedule.max_leaves))
+        grown = default_to_heaviest(grower.grow())
 
         trees, splits = grown.trees, grown.splits
         step = np.clip(objective.step(trees.statistics), -loss.max_step, loss.max_step)[:, None]
         order = node_order(trees, constraints.direction_of(splits.feature), splits.n_known_branches)
-        trees = replace(trees, value=arguments.learning_rate * within_bounds(trees, step, order, None))
+        trees = replace(trees, value=schedule.learning_rate * within_bounds(trees, step, order, None))
         separate = each_tree(trees)
         scores.add(separate, splits)
         held_out_loss = scores.held_out_loss()
         if held_out_loss is not None:
-            splitter.design_effect = folds.design_effect * loss.noise_gain(held_out_loss)
+            splitter.design_effect = folds.design_effect * loss.noise_gain(held_out_loss.mean)
         yield Round(separate[:n_sums], splits, held_out_loss)

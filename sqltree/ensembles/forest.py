@@ -4,12 +4,11 @@ import math
 from dataclasses import replace
 
 from sqltree.binning.encoding import encode
-from sqltree.ensembles.members import as_member, each_tree, start_ensemble
+from sqltree.ensembles.members import as_member, each_tree, find_leaks, start_ensemble
+from sqltree.histograms.random_features import RandomFeatures
 from sqltree.histograms.source import HistogramSource
 from sqltree.induction.default_branches import default_to_heaviest
 from sqltree.induction.grower import Grower
-from sqltree.induction.leaks import LeakDetector
-from sqltree.induction.splitters.random_features import RandomFeatureSplitter
 from sqltree.induction.stopping import GrowthLimits
 from sqltree.model.ensemble import EnsembleModel, EnsembleScore
 from sqltree.notes import notes_on_columns, notes_on_depth, notes_on_groups, notes_on_leaks
@@ -19,20 +18,27 @@ from sqltree.validation.bootstrap import draw_samples, out_of_bag_score
 
 MAX_LEAVES_IN_ALL = 50_000
 """By default a forest has no more leaves than this, so that its SQL stays usable."""
+SAMPLE_ROWS = 100_000
+"""By default a tree draws no more rows than this. More would hardly improve a tree of so few leaves."""
 
 
 def learn_forest(arguments: ForestArguments) -> EnsembleModel:
-    with start_ensemble(arguments, prune="none") as (description, options, like, settings, notes, release_source):
-        rows, mappers, objective, n_trees = description.rows, description.mappers, like.objective, arguments.n_trees
-        splitter = RandomFeatureSplitter(like, _max_features(arguments, len(mappers), bool(objective.target.classes)))
+    with start_ensemble(arguments, prune="none") as (description, options, splitter, settings, notes, release_source):
+        rows, mappers, objective, n_trees = description.rows, description.mappers, splitter.objective, arguments.n_trees
+        max_features = arguments.max_features or (max(math.isqrt(len(mappers)), 1) if objective.target.classes else 0.5)
+        features = RandomFeatures(len(mappers), max_features, options.seed)
         encoded = encode(description, group=description.group)
         release_source()
-        samples = draw_samples(encoded, description, n_trees, options)
-        source = HistogramSource(samples.training, n_trees, objective.bin_aggregates, objective.node_aggregates)
-        leaks = LeakDetector(objective, splitter.search.is_categorical)
+        samples = draw_samples(
+            encoded, description, n_trees, arguments.subsample or min(SAMPLE_ROWS / rows.n_rows, 1), options
+        )
+        source = HistogramSource(
+            samples.training, n_trees, objective.bin_aggregates, objective.node_aggregates, features
+        )
+        leaks = find_leaks(splitter, samples)
         with progress_bar(options.max_depth, options.progress) as bar:
             limits = GrowthLimits(options.max_leaves or max(MAX_LEAVES_IN_ALL // n_trees, 2))
-            grown = default_to_heaviest(Grower(source, splitter, limits).grow(leaks, bar.update))
+            grown = default_to_heaviest(Grower(source, splitter, limits).grow(on_level=bar.update))
 
         trees = objective.summarize(grown.trees)
         trees = replace(trees, value=objective.leaf_values(trees.statistics, laplace=False))
@@ -63,12 +69,6 @@ def learn_forest(arguments: ForestArguments) -> EnsembleModel:
         if score is None
         else EnsembleScore("out of bag", "accuracy" if target.classes else "R2", score),
     )
-    notes += [*notes_on_columns(model, rows.n_rows), *notes_on_leaks(description, leaks.suspects)]
+    notes += [*notes_on_columns(model, rows.n_rows), *notes_on_leaks(description, leaks)]
     notes += [*notes_on_depth(description, grown.trees, arguments.max_depth), *notes_on_groups(description)]
     return replace(model, notes=tuple(notes))
-
-
-def _max_features(arguments: ForestArguments, n_features: int, has_classes: bool) -> int:
-    if arguments.max_features is None:
-        return max(int(math.sqrt(n_features) if has_classes else math.ceil(n_features / 2)), 1)
-    return max(int(arguments.max_features * (n_features if arguments.max_features < 1 else 1)), 1)

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqltree.arrays import TINY, Floats
 from sqltree.binning.description import DataDescription
 from sqltree.model.ensemble import Link
-from sqltree.syntax import balanced_chain, sql
+from sqltree.syntax import balanced_chain, select, sql
 
 
 class BoostingLoss(ABC):
@@ -35,6 +35,10 @@ class BoostingLoss(ABC):
 
     @abstractmethod
     def loss(self) -> exp.Expr: ...
+
+    def with_helpers(self, rows: exp.Select) -> exp.Select:
+        """Add any further columns that `residual_and_hessian` reads."""
+        return rows
 
     def noise_gain(self, mean_loss: float) -> float:
         """Return what one given split of noise gains."""
@@ -69,12 +73,15 @@ class Softmax(BoostingLoss):
         p = sql(f"EXP(f{output}) / normalizer")
         return sql("CASE WHEN y = :k THEN 1 ELSE 0 END - :p", k=output, p=p), sql(":p * (1 - :p)", p=p)
 
-    def normalizer(self) -> exp.Expr:
+    def with_helpers(self, rows: exp.Select) -> exp.Select:
+        return select("SELECT *, :total AS normalizer FROM :rows AS sums", total=self._normalizer(), rows=rows)
+
+    def _normalizer(self) -> exp.Expr:
         return balanced_chain(exp.Add, [sql(f"EXP(f{output})") for output in range(len(self.base))])
 
     def loss(self) -> exp.Expr:
         whens = [exp.If(this=exp.convert(output), true=exp.column(f"f{output}")) for output in range(len(self.base))]
-        return sql("LN(:total) - :own", total=self.normalizer(), own=exp.Case(this=exp.column("y"), ifs=whens))
+        return sql("LN(:total) - :own", total=self._normalizer(), own=exp.Case(this=exp.column("y"), ifs=whens))
 
 
 class LeastSquares(BoostingLoss):

@@ -10,12 +10,16 @@ import numpy as np
 from sqltree.binning.features import DEFAULT_BINS, BinningRule
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.splits import BinSplits, decode_splits
+from sqltree.histograms.source import HistogramSource
+from sqltree.induction.leaks import LeakDetector
+from sqltree.induction.splitters.base import Splitter
 from sqltree.model.columns import Column
 from sqltree.model.fitted import Model
 from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.options import DataArguments, FitArguments
 from sqltree.training import Training, start_training
+from sqltree.validation.folds import Folds
 
 
 def start_ensemble(arguments: DataArguments, **tree_options: Any) -> AbstractContextManager[Training]:
@@ -25,6 +29,15 @@ def start_ensemble(arguments: DataArguments, **tree_options: Any) -> AbstractCon
     }
     binning = BinningRule(DEFAULT_BINS if arguments.max_bins == "auto" else arguments.max_bins, is_validated=True)
     return start_training(FitArguments(**{**shared, "missing": "branch", **tree_options}), binning=binning)
+
+
+def find_leaks(splitter: Splitter, folds: Folds) -> dict[int, float]:
+    """An ensemble's roots see only some of the features, or only gradients. So one root is counted in full."""
+    objective = splitter.objective
+    source = HistogramSource(folds.main_rows, 1, objective.bin_aggregates, objective.node_aggregates)
+    leaks, sums = LeakDetector(objective, splitter.search.is_categorical), source.node_sums()
+    source.map_histograms(lambda histograms: leaks(histograms, sums))
+    return leaks.suspects
 
 
 def each_tree(trees: TreeArrays) -> list[TreeArrays]:

@@ -1,26 +1,36 @@
 """The table of each row's running sums during boosting, and the gradients that follow from them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import pyarrow as pa
 from sqlglot import exp
 
+from sqltree.arrays import TINY
 from sqltree.binning.encoding import EncodedRows
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.packing import word_column
 from sqltree.binning.splits import BinSplits, extend_to_thresholds
 from sqltree.compiler.compiler import Compiler
 from sqltree.engines.primitives import PRIME
-from sqltree.ensembles.losses import BoostingLoss, Softmax
+from sqltree.ensembles.losses import BoostingLoss
 from sqltree.ensembles.members import as_member
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.syntax import Relation, alias, select, sql, union_all
+from sqltree.syntax import Relation, alias, balanced_chain, select, sql, union_all
 from sqltree.validation.folds import Folds
 
 MIN_HESSIAN = 1e-9
+MAX_HELD_OUT_ROWS = 200_000
+"""More would slow each round, and hardly sharpen the held-out loss."""
+
+
+class MeanLoss(NamedTuple):
+    mean: float
+    standard_error: float
 
 
 class RowScores:
@@ -28,56 +38,96 @@ class RowScores:
 
     Up to two models are boosted side by side: one on all the rows, and one that is validated. A row is there once for
     each, with the model's number in `model`.
+
+    Attributes:
+        n_rows: The number of training rows in the table.
     """
 
-    def __init__(self, folds: Folds, loss: BoostingLoss) -> None:
+    def __init__(self, folds: Folds, loss: BoostingLoss, max_rows: int, seed: int) -> None:
+        """Of a larger table, a sample of about `max_rows` is kept."""
         rows = self._rows = folds.training
-        self._engine, self._loss, self._n_models = rows.engine, loss, folds.n_trees
+        self._engine, self._loss, self._design_effect = rows.engine, loss, folds.design_effect
         self._code_mappers = [_code_mapper(feature, mapper) for feature, mapper in enumerate(rows.mappers)]
-        sums = [alias(self._engine.dialect.literal(start), f"f{k}") for k, start in enumerate(loss.base.tolist())]
-
-        def start(part: EncodedRows, held_out: int) -> exp.Query:
-            template = "SELECT :values, CAST(:w AS DOUBLE) AS w, node AS model, :held_out AS held_out, :sums FROM :rows"
-            weight, values = sql("w" if part.is_weighted else "1"), part.value_columns()
-            query = select(template, values=values, w=weight, held_out=held_out, sums=sums, rows=part.relation.table)
-            return select("SELECT * FROM :part AS part", part=part.relation.statement(query))
-
-        parts = union_all(start(part, held_out) for held_out, part in enumerate([rows, folds.held_out]) if part)
-        self._table = self._engine.store(Relation(select("SELECT * FROM :parts AS parts", parts=parts)))
+        parts = [self._first_scores(rows, 0, max_rows, seed)]
+        if folds.held_out:
+            parts.append(self._first_scores(folds.held_out, 1, MAX_HELD_OUT_ROWS, seed))
+        self._table = self._engine.store(Relation(select("SELECT * FROM :parts AS parts", parts=union_all(parts))))
         self._gradients: Relation | None = None
+        count = select("SELECT COUNT(*) FROM :rows WHERE held_out = 0", rows=self._table.table.copy())
+        self.n_rows = int(self._engine.fetch(count)[0][0].as_py())
+
+    def _first_scores(self, part: EncodedRows, held_out: int, max_rows: int, seed: int) -> exp.Select:
+        sums = [alias(self._engine.dialect.literal(start), f"f{k}") for k, start in enumerate(self._loss.base.tolist())]
+        template = "SELECT :values, CAST(:w AS DOUBLE) AS w, node AS model, :held_out AS held_out, :sums FROM :rows"
+        weight, values = sql("w" if part.is_weighted else "1"), part.value_columns()
+        query = select(template, values=values, w=weight, held_out=held_out, sums=sums, rows=part.relation.table)
+        query = select("SELECT * FROM :part AS part", part=part.relation.statement(query))
+        if part.n_rows <= max_rows:
+            return query
+        query = self._loss.with_helpers(query)
+        derivatives = map(self._loss.residual_and_hessian, range(len(sums)))
+        size = balanced_chain(exp.Add, [_gradient_size(*pair) for pair in derivatives])
+        others = [*values, exp.column("model"), exp.column("held_out"), *(exp.column(each.alias) for each in sums)]
+        sample = self._sample(query, others, size, max_rows, [exp.Literal.number(-1 - seed)])
+        return select(
+            "SELECT :values, w, :others FROM :rows AS sampled", values=values, others=others[len(values) :], rows=sample
+        )
+
+    def _sample(
+        self, rows: exp.Select, columns: Sequence[exp.Expr], size: exp.Expr, n_rows: float, salts: Sequence[exp.Expr]
+    ) -> exp.Select:
+        """Draw at most about `n_rows`, each with a chance in proportion to `w * size`, and divide `w` by that chance.
+
+        All sums stay unbiased, and the rows that matter most, such as those of a rare class, are all kept. This is
+        minimal variance sampling (Ibragimov and Gusev 2019).
+        """
+        total = self._engine.fetch(select("SELECT SUM(w * :size) FROM :rows AS sized", size=size, rows=rows.copy()))
+        # The last digits of a sum depend on the order of its terms, and must not change the sample.
+        factor = self._engine.dialect.literal(float(f"{n_rows / max(total[0][0].as_py() or 0.0, TINY**0.5):.3g}"))
+        return select(
+            """SELECT :columns, CASE WHEN chance < 1 THEN w / chance ELSE w END AS w
+            FROM (SELECT *, w * :size * :factor AS chance FROM :rows AS sized) AS drawn WHERE :draw < chance * :p""",
+            columns=columns,
+            size=size,
+            factor=factor,
+            rows=rows,
+            draw=self._engine.row_hash([*self._rows.value_columns(), *salts]),
+            p=PRIME,
+        )
 
     def gradients(self, share: float, seed: int) -> EncodedRows:
         """Return about this share of the training rows, once for each sum, as the objective `Newton` reads them.
 
         SELECT codes0, residual / hessian AS y, w * hessian AS w, model * 3 + output AS node FROM ...
         """
-        engine, n_sums = self._engine, len(self._loss.base)
-        helpers = [alias(self._loss.normalizer(), "normalizer")] if isinstance(self._loss, Softmax) else []
-        rows = select(
-            "SELECT *, :helpers FROM :rows WHERE held_out = 0", helpers=helpers, rows=self._table.table.copy()
-        )
-        if share < 1:
-            draw = engine.row_hash([*self._rows.value_columns(), exp.Literal.number(seed)])
-            rows = rows.where(sql(":draw < :bound", draw=draw, bound=int(PRIME * share)), copy=False)
+        engine, n_sums, values = self._engine, len(self._loss.base), self._rows.value_columns()
         residuals, hessians = zip(*map(self._loss.residual_and_hessian, range(n_sums)), strict=True)
-        query = select(
-            """SELECT :words, residual / (hessian + :least) AS y, w * (hessian + :least) AS w, node FROM (
-                SELECT :words, w, :residual AS residual, :hessian AS hessian, CAST(model * :n + k AS INT) AS node
-                FROM :rows AS scores CROSS JOIN :outputs AS outputs
-            ) AS gradients""",
-            words=self._rows.value_columns()[:-1],
-            least=engine.dialect.literal(MIN_HESSIAN),
+        training = select("SELECT * FROM :rows WHERE held_out = 0", rows=self._table.table.copy())
+        derivatives = select(
+            """SELECT :values, w, :residual AS residual, :hessian AS hessian, CAST(model * :n + k AS INT) AS node
+            FROM :rows AS scores CROSS JOIN :outputs AS outputs""",
+            values=values,
             residual=_by_number("k", residuals),
             hessian=_by_number("k", hessians),
             n=n_sums,
-            rows=rows,
+            rows=self._loss.with_helpers(training),
             outputs=engine.constant_table(pa.table({"k": range(n_sums)})),
+        )
+        n_rows = self.n_rows * n_sums * share
+        if share < 1:
+            residual, hessian, node = map(exp.column, ["residual", "hessian", "node"])
+            size, salts = _gradient_size(residual, hessian), [node, exp.Literal.number(seed)]
+            derivatives = self._sample(derivatives, [*values, residual, hessian, node], size, n_rows, salts)
+        query = select(
+            "SELECT :words, residual / (hessian + :least) AS y, w * (hessian + :least) AS w, node FROM :rows AS d",
+            words=values[:-1],
+            least=engine.dialect.literal(MIN_HESSIAN),
+            rows=derivatives,
         )
         if self._gradients:
             engine.release(self._gradients)
         self._gradients = engine.store(Relation(query))
-        n_rows = max(int(self._rows.n_rows * share), 1) * n_sums
-        return replace(self._rows, relation=self._gradients, is_weighted=True, n_rows=n_rows)
+        return replace(self._rows, relation=self._gradients, is_weighted=True, n_rows=max(int(n_rows), 1))
 
     def add(self, trees: Sequence[TreeArrays], splits: BinSplits) -> None:
         """Add a tree to each sum of each model. The compiler writes it as a tree over the bin codes.
@@ -106,11 +156,24 @@ class RowScores:
         before, self._table = self._table, self._engine.store(Relation(query))
         self._engine.release(before)
 
-    def held_out_loss(self) -> float | None:
-        """Return the mean loss of the held-out rows; None if there are none."""
-        template = "SELECT SUM(w * :loss) / SUM(w) FROM :rows WHERE held_out = 1"
-        found = self._engine.fetch(select(template, loss=self._loss.loss(), rows=self._table.table.copy()))[0][0]
-        return float(found.as_py()) if found.is_valid else None
+    def held_out_loss(self) -> MeanLoss | None:
+        """Return the loss of the held-out rows; None if there are none."""
+        query = select(
+            """SELECT SUM(w) AS weight, SUM(w * loss) AS total, SUM(w * loss * loss) AS squares
+            FROM (SELECT w, :loss AS loss FROM :rows WHERE held_out = 1) AS losses""",
+            loss=self._engine.flush_to_zero(self._loss.loss()),
+            rows=self._table.table.copy(),
+        )
+        weight, total, squares = (column[0].as_py() for column in self._engine.fetch(query).columns)
+        if not weight:
+            return None
+        variance = max(squares / weight - (total / weight) ** 2, 0)
+        return MeanLoss(total / weight, math.sqrt(self._design_effect * variance / weight))
+
+
+def _gradient_size(residual: exp.Expr, hessian: exp.Expr) -> exp.Expr:
+    """How much a row of unit weight can change a tree. The hessian gives a chance to a row that is fitted well."""
+    return sql("ABS(:residual) + :hessian / 2", residual=residual, hessian=hessian)
 
 
 def _code_mapper(feature: int, mapper: BinMapper) -> BinMapper:

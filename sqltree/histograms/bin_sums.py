@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from sqltree.arrays import Ints
+from sqltree.arrays import Ints, Mask
 from sqltree.binning.encoding import EncodedRows
 from sqltree.binning.packing import BitField, Packing, unpack_code, word_column
 from sqltree.histograms.aggregates import Aggregates
@@ -27,16 +27,20 @@ class HistogramQuery:
 
     Each row of its result has a `slot`, which is `node * n_classes + class`, a `bin`, and the sums. Bins are numbered
     through all the bundles. A bundle is one feature or, on a large table, several narrow ones taken together.
+
+    Attributes:
+        is_counted: (n_nodes, all features) whether to count each feature at each node; None to count all.
     """
 
     rows: EncodedRows
     n_nodes: int
     features: range
     aggregates: Aggregates
+    is_counted: Mask | None = None
 
     def fetch(self) -> pa.Table:
         fields = [self.rows.packing.field_of(bundle) for bundle in self._bundles()]
-        groups_apart = self.rows.engine.groups_features_apart(self.rows.n_rows)
+        groups_apart = self.is_counted is None and self.rows.engine.groups_features_apart(self.rows.n_rows)
         return self.rows.engine.fetch(self._union_query(fields) if groups_apart else self._unpivot_query(fields))
 
     def parse(self, result: pa.Table) -> BinCounts:
@@ -57,7 +61,7 @@ class HistogramQuery:
         return self.n_nodes * max(self.aggregates.n_classes, 1)
 
     def _bundles(self) -> list[list[int]]:
-        if self.rows.is_large and self.rows.n_rows > MIN_ROWS_TO_BUNDLE * self._n_slots:
+        if self.is_counted is None and self.rows.is_large and self.rows.n_rows > MIN_ROWS_TO_BUNDLE * self._n_slots:
             return sorted(bundle for bundle in self.rows.packing.bundles if bundle[0] in self.features)
         return [[feature] for feature in self.features]
 
@@ -72,14 +76,22 @@ class HistogramQuery:
 
         SELECT slot, fields.first_bin + ((codes0 >> fields.shift) & fields.mask) AS bin, SUM(w) AS weight
         FROM counted CROSS JOIN (VALUES ...) AS fields GROUP BY 1, 2
+
+        With `is_counted`, `fields` has a row for each node's own features, and is joined on the node.
         """
         engine, first_bins = self.rows.engine, self._first_bins()
         words, shifts, masks = zip(*fields, strict=True)
-        counted = self._counted_rows([word_column(word) for word in sorted(set(words))])
+        columns = [word_column(word) for word in sorted(set(words))]
         table = pa.table({"word": words, "shift": shifts, "mask": masks, "first_bin": first_bins[:-1]})
+        joined = "CROSS JOIN :fields AS fields"
+        if self.is_counted is not None:
+            node, feature = np.nonzero(self.is_counted[:, self.features])
+            table = table.take(feature).add_column(0, "own_node", pa.array(node, pa.int32()))
+            columns, joined = [*columns, exp.column("node")], "JOIN :fields AS fields ON node = fields.own_node"
+        counted = self._counted_rows(columns)
         bin = sql("fields.first_bin + :code", code=unpack_code(words, "fields"))
         query = select(
-            "SELECT slot, :bin AS bin, :sums FROM :rows CROSS JOIN :fields AS fields GROUP BY 1, 2",
+            f"SELECT slot, :bin AS bin, :sums FROM :rows {joined} GROUP BY 1, 2",
             bin=engine.grouping_key(bin, int(first_bins[-1])),
             sums=self._sums(),
             rows=counted.table,
@@ -109,14 +121,14 @@ class HistogramQuery:
         counted = self._counted_rows(columns).materialized()
 
         @cache
-        def term_template(n_bins: int) -> str:
-            template = "SELECT slot, :first_bin + CAST(:key AS INT) AS bin, :sums FROM :rows GROUP BY slot, :key"
-            key = engine.grouping_key(format_field("code"), n_bins, self.rows.n_rows / self._n_slots)
-            parts = {"first_bin": format_field("first_bin"), "key": key, "rows": counted.table}
-            return render(select(template, sums=self._sums(), **parts))
+        def key_template(n_bins: int) -> str:
+            return render(engine.grouping_key(format_field("code"), n_bins, self.rows.n_rows / self._n_slots))
 
+        template = "SELECT slot, :first_bin + CAST(:key AS INT) AS bin, :sums FROM :rows GROUP BY slot, :key"
+        parts = {"first_bin": format_field("first_bin"), "key": format_field("key"), "rows": counted.table}
+        term = render(select(template, sums=self._sums(), **parts))
         terms = (
-            term_template(end - first).format(code=code, first_bin=first)
+            term.format(key=key_template(end - first).format(code=code), first_bin=first)
             for code, (first, end) in zip(codes, pairwise(self._first_bins().tolist()), strict=True)
         )
         union = exp.Paren(this=exp.Var(this="\nUNION ALL\n".join(terms)))

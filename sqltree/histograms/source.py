@@ -20,6 +20,7 @@ from sqltree.histograms.aggregates import Aggregates
 from sqltree.histograms.bin_sums import HistogramQuery
 from sqltree.histograms.counts import BinCounts
 from sqltree.histograms.node_sums import sum_by_node
+from sqltree.histograms.random_features import RandomFeatures
 from sqltree.histograms.routing import Routing
 from sqltree.histograms.sparse import Histograms
 from sqltree.histograms.working_table import WorkingTable
@@ -47,8 +48,15 @@ class HistogramSource:
     """
 
     def __init__(
-        self, rows: EncodedRows, n_trees: int, bin_aggregates: Aggregates, node_aggregates: Aggregates
+        self,
+        rows: EncodedRows,
+        n_trees: int,
+        bin_aggregates: Aggregates,
+        node_aggregates: Aggregates,
+        random_features: RandomFeatures | None = None,
     ) -> None:
+        """With `random_features`, each node has histograms only for the features that are drawn for it."""
+        self._random_features = random_features
         self._table = WorkingTable(rows)
         self._bin_aggregates, self._node_aggregates = bin_aggregates, node_aggregates
         self._batches = _feature_batches(rows)
@@ -80,7 +88,12 @@ class HistogramSource:
         before.
         """
         rows, subtraction = self._table.rows, self._subtraction
-        room = 4 * MAX_RESULT_ROWS if rows.is_large else 0
+        is_drawn = is_counted = None
+        if self._random_features:
+            is_drawn = self._random_features.draw(len(self._node_of_number))
+            is_counted = is_drawn[self._node_of_number[: self._n_counted]] if self._random_features.are_few else None
+        room = 4 * MAX_RESULT_ROWS if rows.is_large and is_counted is None else 0
+        batches = [each for each in self._batches if is_counted is None or is_counted[:, each].any()]
         self._counts, is_cancelled = [], Event()
 
         def process(batch: int, query: HistogramQuery, result: pa.Table) -> list[Result]:
@@ -92,18 +105,20 @@ class HistogramSource:
             room -= counts.sums.size
             self._counts = [*self._counts, counts] if room > 0 else []
             chunks = counts.chunks(self._node_of_number, query.features.start)
+            if is_drawn is not None:
+                chunks = (chunk.select(is_drawn[chunk.node, chunk.feature]) for chunk in chunks)
             return [function(chunk) for chunk in takewhile(lambda _: not is_cancelled.is_set(), chunks)]
 
         results: list[Result] = []
         with ThreadPoolExecutor(1) as worker:
             try:
                 processing = None
-                for batch, features in enumerate(self._batches):
-                    query = HistogramQuery(rows, self._n_counted, features, self._bin_aggregates)
+                for batch, features in enumerate(batches):
+                    query = HistogramQuery(rows, self._n_counted, features, self._bin_aggregates, is_counted)
                     result = query.fetch()
                     if processing:
                         results += _wait_for(processing)
-                    if batch == len(self._batches) - 1:
+                    if batch == len(batches) - 1:
                         results += process(batch, query, result)
                     else:
                         processing = worker.submit(process, batch, query, result)

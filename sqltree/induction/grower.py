@@ -35,6 +35,10 @@ class GrownTrees:
     runner_up_of: Ints
 
 
+def _ignore(*_: object) -> None:
+    """The callback that does nothing."""
+
+
 class Grower:
     """Grows a tree from each root of a source. The nodes of the deepest level are always the last of the arrays."""
 
@@ -49,14 +53,14 @@ class Grower:
         self._split_gains: Floats = np.empty(0)
         self._apply_stopping_rules(has_sums=True)
 
-    def grow(self, observe_roots: Observer, on_level: Callable[[], object]) -> GrownTrees:
+    def grow(self, observe_roots: Observer = _ignore, on_level: Callable[[], object] = _ignore) -> GrownTrees:
         """Grow until no node may be split. The callbacks get the roots' histograms, and a call after each level."""
         while (self._trees.stop_reason[self._level] == "").any():
             if self._depth == MAX_DEPTH:
                 raise SQLTreeError(
                     f"The tree is deeper than the limit of {MAX_DEPTH:,} levels. Set max_depth or min_leaf."
                 )
-            chosen = self._choose_splits(observe_roots if self._depth == 0 else lambda *_: None)
+            chosen = self._choose_splits(observe_roots if self._depth == 0 else _ignore)
             self._add_children(chosen)
             is_kept = self._keep_best_splits(chosen)
             if is_kept.any():

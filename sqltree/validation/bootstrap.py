@@ -16,16 +16,20 @@ from sqltree.histograms.recount import rows_at_leaves
 from sqltree.induction.objectives.base import Objective
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.options import DataOptions
-from sqltree.syntax import alias, select, sql
+from sqltree.syntax import Relation, alias, select, sql
 from sqltree.validation import observations
 from sqltree.validation.folds import Folds, merged_rows
 
-POISSON_QUANTILES = [int(PRIME * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(6))]
-"""A hash below the k-th of these draws a row k times. A Poisson count of mean 1 needs no pass over all the rows."""
+SCORED_ROWS = 30_000
+"""The out-of-bag score of a larger table comes from a sample of about this many rows."""
 
 
-def draw_samples(rows: EncodedRows, description: DataDescription, n_trees: int, options: DataOptions) -> Folds:
+def draw_samples(
+    rows: EncodedRows, description: DataDescription, n_trees: int, share: float, options: DataOptions
+) -> Folds:
     """Weight each observation for each tree by a hash. A group is one observation, and so are the copies of a row.
+
+    The number of draws is a Poisson count with the mean `share`, which needs no pass over all the rows.
 
     SELECT codes0, y, node, w * times AS w FROM (SELECT *, <0, 1, 2... by a hash> AS times FROM rows CROSS JOIN trees)
     """
@@ -34,33 +38,58 @@ def draw_samples(rows: EncodedRows, description: DataDescription, n_trees: int, 
     found = observations.Observations()
     if is_merged and not is_grouped:
         found = observations.find_observations(rows, options.weight_type)
-    identity = sql("shuffled_rank")
-    if rows.is_large:
-        identity = rows.engine.row_hash(rows.value_columns())
-        identity = sql("COALESCE(group_number, :of_row)", of_row=identity) if is_grouped else identity
-    salts = np.random.default_rng(options.seed).integers(PRIME, size=n_trees)
-    trees = rows.engine.constant_table(pa.table({"node": np.arange(n_trees, dtype=np.int32), "salt": salts}))
-    draw = scramble(sql("CAST(:identity AS BIGINT) + salt", identity=identity))
-    template = "SELECT observations.*, node, :draw AS draw FROM :rows AS observations CROSS JOIN :trees AS trees"
-    paired = rows.then("paired", select(template, draw=draw, rows=rows.relation.table, trees=trees))
-
-    whens = [exp.If(this=sql("draw < :end", end=end), true=exp.convert(k)) for k, end in enumerate(POISSON_QUANTILES)]
+    engine, weight = rows.engine, exp.cast(sql("w" if rows.is_weighted else "1"), "DOUBLE")
+    quantiles = [int(PRIME * p) for p in accumulate(math.exp(-share) * share**k / math.factorial(k) for k in range(6))]
+    whens = [exp.If(this=sql("draw < :end", end=end), true=exp.convert(k)) for k, end in enumerate(quantiles)]
     times: exp.Expr = exp.Case(ifs=whens, default=exp.convert(len(whens)))
+    times, is_in = (
+        sql(":times / :share", times=times, share=engine.dialect.literal(float(share))),
+        sql("draw >= :end", end=quantiles[0]),
+    )
     if found.per_row:  # The draws of n observations add up to n, give or take its square root.
         times = sql("1 + (:times - 1) / SQRT(CASE WHEN :n > 1 THEN :n ELSE 1 END)", times=times, n=found.per_row)
-    weight = exp.cast(sql("w" if rows.is_weighted else "1"), "DOUBLE")
+        is_in = sql(":times > 0", times=times)
 
-    def part(step: str, weight: exp.Expr, condition: exp.Expr) -> EncodedRows:
+    def part(rows: EncodedRows, weight: exp.Expr, condition: exp.Expr, share: float) -> EncodedRows:
+        paired = _with_draws(rows, n_trees, is_grouped, options.seed)
         columns = [*rows.value_columns(), exp.column("node"), alias(weight, "w")]
-        query = select(
-            "SELECT :columns FROM :rows WHERE :kept", columns=columns, rows=paired.relation.table, kept=condition
-        )
-        return replace(paired.then(step, query), is_weighted=True, n_rows=rows.n_rows * n_trees)
+        query = select("SELECT :columns FROM :rows WHERE :kept", columns=columns, rows=paired.table, kept=condition)
+        stored = engine.store(paired.then("drawn", query))
+        return replace(rows, relation=stored, is_weighted=True, n_rows=math.ceil(rows.n_rows * n_trees * share))
 
-    rows.engine.prepare_to_group(rows.n_rows * n_trees)
-    in_bag = part("in_bag", sql(":w * :times", w=weight.copy(), times=times), sql(":times > 0", times=times))
-    out_of_bag = part("out_of_bag", weight, sql("draw < :end", end=POISSON_QUANTILES[0]))
+    in_bag = part(rows, sql(":w * :times", w=weight.copy(), times=times), is_in, share)
+    out_of_bag = part(rows if is_merged else _rows_to_score(rows), weight, sql("draw < :end", end=quantiles[0]), 1.0)
+    engine.prepare_to_group(in_bag.n_rows)
     return Folds(in_bag, out_of_bag, n_trees, n_copies=found.n_copies)
+
+
+def _with_draws(rows: EncodedRows, n_trees: int, is_grouped: bool, seed: int) -> Relation:
+    """Pair each row with each tree, and give the pair a `draw` in `range(PRIME)`."""
+    engine, salts = rows.engine, np.random.default_rng(seed).integers(PRIME, size=n_trees)
+    identity, draw = sql("shuffled_rank"), scramble(sql("CAST(observation AS BIGINT) + salt"))
+    if rows.is_large:
+        identity, draw = engine.row_hash(rows.value_columns()), engine.row_hash([sql("observation + salt")])
+        identity = sql("COALESCE(group_number, :of_row)", of_row=identity) if is_grouped else identity
+    query = select(
+        """SELECT observations.*, node, :draw AS draw
+        FROM (SELECT *, :identity AS observation FROM :rows) AS observations CROSS JOIN :trees AS trees""",
+        draw=draw,
+        identity=identity,
+        rows=rows.relation.table,
+        trees=engine.constant_table(pa.table({"node": np.arange(n_trees, dtype=np.int32), "salt": salts})),
+    )
+    return rows.relation.then("paired", query)
+
+
+def _rows_to_score(rows: EncodedRows) -> EncodedRows:
+    """Sample a large table. This does not suit merged rows, whose heaviest would be taken or left whole."""
+    query = select(
+        "SELECT * FROM :rows WHERE :hash < :bound",
+        rows=rows.relation.table,
+        hash=rows.engine.row_hash([*rows.value_columns(), exp.Literal.number(0)]),
+        bound=PRIME * SCORED_ROWS // rows.n_rows,
+    )
+    return replace(rows.then("scored", query), n_rows=min(rows.n_rows, SCORED_ROWS))
 
 
 def out_of_bag_score(rows: EncodedRows, trees: TreeArrays, splits: BinSplits, objective: Objective) -> float | None:

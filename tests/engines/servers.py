@@ -127,6 +127,8 @@ def spark_connect_session(settings=None):
         running([*command, "spark-internal"], folder, ready="Spark Connect server started"),
         SparkSession(f"sc://127.0.0.1:{port}") as session,
     ):
+        # The builder would do this too, but would also switch any classic session of this process to Connect.
+        SparkSession._set_default_and_active_session(session)
         yield session
 
 

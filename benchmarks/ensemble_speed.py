@@ -1,0 +1,152 @@
+"""Ensembles beside their peers, export included: `python -m benchmarks.ensemble_speed [WORK ...] [--scale 0.1]`.
+
+Each function gives our call and the peer's. A call returns a function for its held-out score, which is not timed.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import duckdb
+import lightgbm
+import numpy as np
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from sklearn.metrics import accuracy_score, log_loss, root_mean_squared_error
+from sklearn.pipeline import make_pipeline
+
+import sqltree
+from benchmarks import peers, tables
+from benchmarks.timing import machine, race
+
+N_TREES, FOREST_LEAVES, JOINBOOST_ROUNDS = 100, 500, 2
+NUMBERS = [f"u{k}" for k in range(5)] + [f"s{k}" for k in range(5)]
+
+
+def train_lightgbm(con):
+    rows = peers.export(con, "train")
+    data = lightgbm.Dataset(rows.x, rows.y, categorical_feature=rows.text)
+    return rows, lightgbm.train({"objective": "binary", "verbose": -1}, data, N_TREES)
+
+
+def peer_score(con, rows, metric, predict):
+    held_out = peers.export(con, "held_out", rows)
+    return metric(held_out.y, predict(held_out.x))
+
+
+def boosting(con):
+    def ours():
+        model = sqltree.fit_boosted("train", "y", con=con, progress=False)
+        return lambda: model.evaluate("held_out", con).log_loss
+
+    def theirs():
+        rows, booster = train_lightgbm(con)
+        return lambda: peer_score(con, rows, log_loss, booster.predict)
+
+    return ours, theirs
+
+
+def forest(con):
+    def ours():
+        model = sqltree.fit_forest("train", "y", con=con, progress=False)
+        return lambda: model.evaluate("held_out", con).accuracy
+
+    def theirs():
+        rows = peers.export(con, "train")
+        model = RandomForestClassifier(N_TREES, max_leaf_nodes=FOREST_LEAVES, n_jobs=-1).fit(rows.x, rows.y)
+        return lambda: peer_score(con, rows, accuracy_score, model.predict)
+
+    return ours, theirs
+
+
+def rounds(con):
+    """JoinBoost has only squared error. Its time is scaled from a few rounds to our number. It is not scored."""
+    from joinboost.app import GradientBoosting
+    from joinboost.joingraph import JoinGraph
+
+    fields = dict(zip(con.table("train").columns, map(str, con.table("train").types), strict=True))
+    features = [name for name in fields if name != "y"]
+
+    def ours():
+        model = sqltree.fit_boosted("train", "y", con=con, patience=N_TREES, progress=False)
+        return lambda: model.evaluate("held_out", con).rmse
+
+    def theirs():
+        graph = JoinGraph(con)
+        graph.add_relation("train", features, "y", [name for name in features if fields[name] == "VARCHAR"])
+        GradientBoosting(learning_rate=0.1, iteration=JOINBOOST_ROUNDS).fit(graph)
+        return lambda: np.nan
+
+    return ours, theirs
+
+
+def scoring(con):
+    rows, booster = train_lightgbm(con)
+    model = sqltree.fit_boosted("train", "y", con=con, patience=N_TREES, progress=False)
+
+    def ours():
+        chances = model.predict_proba("train", con)[True]
+        return lambda: log_loss(rows.y, chances)
+
+    def theirs():
+        chances = booster.predict(peers.export(con, "(SELECT * EXCLUDE y FROM train)", rows).x)
+        return lambda: log_loss(rows.y, chances)
+
+    return ours, theirs
+
+
+def imported(con):
+    """Both queries are generated beforehand. orbital's is in its form that is faster on DuckDB."""
+    import orbital
+
+    sample = con.sql(f"SELECT {', '.join(NUMBERS)}, y FROM held_out LIMIT 20000").df()
+    model = GradientBoostingRegressor(n_estimators=N_TREES, max_depth=5).fit(sample[NUMBERS], sample.y)
+    parsed = orbital.parse_pipeline(make_pipeline(model), {name: orbital.types.DoubleColumnType() for name in NUMBERS})
+    actual = con.sql("SELECT y FROM train").to_arrow_table()["y"]
+
+    def running(query):
+        def run():
+            predicted = con.sql(query).to_arrow_table().columns[-1]
+            return lambda: root_mean_squared_error(actual, predicted)
+
+        return run
+
+    forms = [running(orbital.export_sql("train", parsed, separate_trees=choice)) for choice in (False, True)]
+    fastest = forms[np.argmin([seconds for seconds, _ in race(*forms, runs=1)])]
+    return running(sqltree.from_model(model).to_sql("train", keep=[])), fastest
+
+
+WORK = {
+    "boosting": (boosting, 1_000_000, "binary", "LightGBM"),
+    "boosting_large": (boosting, 10_000_000, "binary", "LightGBM"),
+    "rounds": (rounds, 1_000_000, "regression", "JoinBoost"),
+    "forest": (forest, 1_000_000, "binary", "scikit-learn"),
+    "scoring": (scoring, 1_000_000, "binary", "LightGBM"),
+    "imported": (imported, 1_000_000, "regression", "orbital"),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", nargs="*", default=list(WORK), help=f"any of {', '.join(WORK)}; all by default")
+    parser.add_argument("--scale", type=float, default=1, help="a factor on the rows")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs after a warm-up; with 0, one run that is timed")
+    arguments = parser.parse_args()
+    print(machine("duckdb", "lightgbm", "scikit-learn"), "\n")
+    print("| Work | Rows | sqltree, s | Score | Peer | Its time, s | Its score | Times as fast |\n" + "|---" * 8 + "|")
+    for name in arguments.work:
+        rivals, n_rows, target, peer = WORK[name]
+        n_rows = int(n_rows * arguments.scale)
+        with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder) / "ensembles.duckdb") as con:
+            tables.create(con, "train", n_rows, target)
+            tables.create(con, "held_out", 300_000, target, first=n_rows)
+            con.execute("CHECKPOINT")
+            (ours, our_score), (theirs, their_score) = race(*rivals(con), runs=arguments.runs)
+            theirs *= N_TREES / JOINBOOST_ROUNDS if rivals is rounds else 1
+            cells = (
+                f"{ours:.1f} | {our_score():.4f} | {peer} | {theirs:.1f} | {their_score():.4f} | {theirs / ours:.2f}"
+            )
+            print(f"| {name} | {n_rows:,} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
