@@ -1,5 +1,6 @@
 """The peers, each with its best way out of DuckDB: Arrow, dictionary-encoded text, one float32 matrix."""
 
+import os
 import time
 from dataclasses import dataclass
 
@@ -22,9 +23,13 @@ class Exported:
 
 
 def export(con, source, like=None):
-    """The rows of `source`, whose target is `y`. Text gets the codes that it has in `like`, if that is given."""
+    """The rows of `source`, whose target is `y`. Text gets the codes that it has in `like`, if that is given.
+
+    Without `con`, the source is an Arrow table.
+    """
     start = time.perf_counter()
-    table, levels = con.sql(f"FROM {source}").to_arrow_table(), dict(like.levels) if like else {}
+    table = con.sql(f"FROM {source}").to_arrow_table() if con else source
+    levels = dict(like.levels) if like else {}
 
     def numbers(name):
         column = table[name]
@@ -66,7 +71,7 @@ def fit_lightgbm(con, source, **size):
         "learning_rate": 1,
         "max_depth": DEPTH,
         "num_leaves": 2**DEPTH,
-        "num_threads": con.sql("SELECT current_setting('threads')").fetchall()[0][0],
+        "num_threads": con.sql("SELECT current_setting('threads')").fetchall()[0][0] if con else os.cpu_count(),
         "verbose": -1,
     }
     booster = lightgbm.train(options | size, lightgbm.Dataset(rows.x, rows.y, categorical_feature=rows.text), 1)

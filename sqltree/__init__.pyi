@@ -91,8 +91,8 @@ def fit(
             tables, and uses 255 bins on large ones.
         scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
-        con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
-            it, a private DuckDB in memory does the work.
+        con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
+            database's file, URL or connection string. Without it, a private DuckDB in memory does the work.
         task: By default classification, unless the target is a number with more than two values.
         where: A SQL condition. Only the rows that meet it are used.
         algorithm: "cart", "c45", "id3" or "chaid".
@@ -166,8 +166,8 @@ def rank_features(
         data: The name of a table or view, a SELECT, a CSV, Parquet or Excel path or glob, a File, a DuckDB relation, or
             a pandas, Polars, Arrow or Spark frame.
         target: A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.
-        con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
-            it, a private DuckDB in memory does the work.
+        con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
+            database's file, URL or connection string. Without it, a private DuckDB in memory does the work.
         criterion: Any criterion of a fit. By default "entropy", or "squared_error" for regression.
         where: A SQL condition. Only the rows that meet it are used.
         features: The columns to split on. By default all but the target, the weight and ids.
@@ -228,13 +228,13 @@ def fit_forest(
             tables, and uses 255 bins on large ones.
         scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
-        con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
-            it, a private DuckDB in memory does the work.
+        con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
+            database's file, URL or connection string. Without it, a private DuckDB in memory does the work.
         task: By default classification, unless the target is a number with more than two values.
         where: A SQL condition. Only the rows that meet it are used.
         groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
         cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
-        subsample: The share of the rows that each tree learns from. By default all, up to about 200,000.
+        subsample: The share of the rows that each tree learns from. By default all of a small table.
         progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
         n_trees: The number of trees.
         max_features: How many random features compete at each node. Below 1, it is a share of them. By default the
@@ -295,13 +295,13 @@ def fit_boosted(
             tables, and uses 255 bins on large ones.
         scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
-        con: A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without
-            it, a private DuckDB in memory does the work.
+        con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
+            database's file, URL or connection string. Without it, a private DuckDB in memory does the work.
         task: By default classification, unless the target is a number with more than two values.
         where: A SQL condition. Only the rows that meet it are used.
         groups: A column or SQL expression whose rows stay together in validation. By default an id that repeats.
         cuts: Columns whose thresholds must be multiples of a step, or must come from a list.
-        subsample: The share of the rows that each tree learns from. By default all, up to about 200,000.
+        subsample: The share of the rows that each tree learns from. By default all of a small table.
         progress: Whether a long fit shows a progress bar, on a terminal or in a notebook.
         n_trees: The most rounds, each with a tree for each of three classes or more. By default 100; 50 on a large
             table.

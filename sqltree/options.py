@@ -194,8 +194,8 @@ class DataArguments(DataOptions):
     target: str = option(MISSING, 'A column, or a SQL expression such as "arr_delay > 15", whose columns are left out.')
     con: object = option(
         None,
-        "A DuckDB, psycopg or sqlite3 connection, a SparkSession, a database file or a postgresql:// URL. Without "
-        "it, a private DuckDB in memory does the work.",
+        "A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a "
+        "database's file, URL or connection string. Without it, a private DuckDB in memory does the work.",
         kw_only=True,
     )
     task: Task | None = option(
