@@ -4,7 +4,8 @@ from sqltree.ensemble import Ensemble
 from sqltree.ensembles.boosting import learn_boosted
 from sqltree.ensembles.forest import learn_forest
 from sqltree.learning import learn
-from sqltree.options import BoostingArguments, FitArguments, ForestArguments, takes_fields_of
+from sqltree.option_fields import takes_fields_of
+from sqltree.options import BoostingArguments, FitArguments, ForestArguments
 from sqltree.tree import Tree
 
 

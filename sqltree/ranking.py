@@ -26,7 +26,8 @@ from sqltree.induction.splitters.base import Splitter
 from sqltree.induction.splitters.search import Candidates
 from sqltree.model.columns import Role, Value, show
 from sqltree.model.splits import between
-from sqltree.options import ClassOptions, ColumnNames, RankArguments, TreeOptions, check_options, takes_fields_of
+from sqltree.option_fields import check_options, takes_fields_of
+from sqltree.options import ClassOptions, ColumnNames, RankArguments, TreeOptions
 from sqltree.sources.roles import ColumnRequest
 from sqltree.validation.folds import assign_folds
 

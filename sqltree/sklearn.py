@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 from sqltree import fitting
 from sqltree.arrays import Floats
 from sqltree.errors import SQLTreeError
+from sqltree.option_fields import describe_options
 from sqltree.options import (
     BoostedRateOptions,
     BoostingOptions,
@@ -23,7 +24,6 @@ from sqltree.options import (
     RateOptions,
     Task,
     TreeOptions,
-    describe_options,
 )
 from sqltree.predictor import Predictor
 from sqltree.sources import frames

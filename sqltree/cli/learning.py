@@ -8,16 +8,8 @@ import click
 
 import sqltree
 from sqltree.cli.options import columns, db, given, number_or_text, repeatable, split, verbose
-from sqltree.options import (
-    BoostingArguments,
-    ColumnNames,
-    FitArguments,
-    ForestArguments,
-    Label,
-    RankArguments,
-    alternatives,
-    declared_options,
-)
+from sqltree.option_fields import alternatives, declared_options
+from sqltree.options import BoostingArguments, ColumnNames, FitArguments, ForestArguments, Label, RankArguments
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 

@@ -18,7 +18,7 @@ from sqltree.errors import SQLTreeError, suggestion
 from sqltree.model.columns import Classes, Kind, Names, listed, show
 from sqltree.model.ensemble import AnyModel
 from sqltree.model.fitted import BaseModel, Model
-from sqltree.options import Range, check_number
+from sqltree.option_fields import Range, check_number
 from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.references import split_with_clause
 from sqltree.sources.source import table_of

@@ -17,7 +17,8 @@ from sqltree.learning import learn
 from sqltree.model.columns import Column, Role, listed
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
-from sqltree.options import GROW_OPTIONS, FitArguments, TreeOptions, check_options
+from sqltree.option_fields import check_options
+from sqltree.options import GROW_OPTIONS, FitArguments, TreeOptions
 from sqltree.pruning.resizing import without_pruned_branches
 from sqltree.training import Subtree
 

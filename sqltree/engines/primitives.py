@@ -51,6 +51,8 @@ class Primitives(ABC):
     """A stored table's hidden row number, on an engine that is slow to carry many columns through joins."""
     is_columnar = False
     """Whether reading one of many narrow columns costs less than reading one of a few wide ones."""
+    sums_into_arrays = False
+    """Whether the engine has a `histogram_query`."""
     max_depth_without_scratch = 30
     """The most routing steps that one statement can hold."""
     inlines_ctes = False
@@ -110,6 +112,15 @@ class Primitives(ABC):
             return exp.Case(ifs=[exp.If(this=test, true=below)], default=above)
 
         return Lookup(sql("CASE WHEN :x IS NULL THEN 0 ELSE :code END", x=value, code=search(edges.to_pylist(), 1)))
+
+    def histogram_query(
+        self, rows: exp.Expr, codes: Sequence[exp.Expr], n_bins: Sequence[int], values: Sequence[exp.Expr]
+    ) -> exp.Query | None:
+        """Return the query of `HistogramQuery` in a form that sums into arrays; None if these bins do not suit it.
+
+        For each `slot` of `rows` and each bin of each code, it sums each of the values. The first is the weight.
+        """
+        return None
 
     def edges_to_keep(self, edges: pa.Array, shares: Floats) -> list[int]:
         """Return the indexes of the bin edges, less any that would slow `bin_code` for very few rows.

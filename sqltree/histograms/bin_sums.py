@@ -40,6 +40,8 @@ class HistogramQuery:
 
     def fetch(self) -> pa.Table:
         fields = [self.rows.packing.field_of(bundle) for bundle in self._bundles()]
+        if self.is_counted is None and (query := self._array_query(fields)):
+            return self.rows.engine.fetch(query)
         groups_apart = self.is_counted is None and self.rows.engine.groups_features_apart(self.rows.n_rows)
         return self.rows.engine.fetch(self._union_query(fields) if groups_apart else self._unpivot_query(fields))
 
@@ -70,6 +72,17 @@ class HistogramQuery:
         packing = self.rows.packing
         sizes = (packing.field_of(b).mask + 1 if len(b) > 1 else packing.n_bins[b[0]] for b in self._bundles())
         return np.cumsum([0, *sizes])
+
+    def _array_query(self, fields: Sequence[BitField]) -> exp.Query | None:
+        """Use the engine's own form, if it has one. That fills an array of all the bins for each slot, rows or not."""
+        first_bins = self._first_bins()
+        if not self.rows.engine.sums_into_arrays or self._n_slots * first_bins[-1] > self.rows.n_rows * len(fields):
+            return None
+        counted = self._counted_rows([word_column(word) for word in sorted({field.word for field in fields})])
+        codes = [sql("(:word >> :shift) & :mask", word=word_column(f.word), shift=f.shift, mask=f.mask) for f in fields]
+        values = [sql("w" if self.rows.is_weighted else "1"), *self._terms()]
+        query = self.rows.engine.histogram_query(counted.table, codes, np.diff(first_bins).tolist(), values)
+        return query and counted.statement(query)
 
     def _unpivot_query(self, fields: Sequence[BitField]) -> exp.Query:
         """Unpivot the packed codes with a cross join. The text is short, so it is quick to plan.
@@ -150,9 +163,10 @@ class HistogramQuery:
         return rows.relation.then("counted", query)
 
     def _sums(self) -> list[exp.Expr]:
-        return sum_columns(
-            [exp.column(f"term{i + 1}") for i in range(len(self.aggregates.terms))], self.rows.is_weighted
-        )
+        return sum_columns(self._terms(), self.rows.is_weighted)
+
+    def _terms(self) -> list[exp.Expr]:
+        return [exp.column(f"term{i + 1}") for i in range(len(self.aggregates.terms))]
 
 
 def _feature_bins(

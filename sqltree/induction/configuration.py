@@ -17,7 +17,8 @@ from sqltree.induction.splitters.base import Splitter
 from sqltree.model.columns import Value
 from sqltree.model.settings import Settings
 from sqltree.model.target import Target, find_class
-from sqltree.options import ClassOptions, Range, RateOptions, Task, TreeOptions, check_number
+from sqltree.option_fields import Range, check_number
+from sqltree.options import ClassOptions, RateOptions, Task, TreeOptions
 
 Options = TypeVar("Options", bound=TreeOptions)
 

@@ -11,7 +11,8 @@ import numpy as np
 from sqltree.errors import SQLTreeError, check_choice
 from sqltree.induction.objectives import objective_of
 from sqltree.model.fitted import Model, SizeScore
-from sqltree.options import Loss, Range, check_number
+from sqltree.option_fields import Range, check_number
+from sqltree.options import Loss
 from sqltree.pruning.cost_complexity import PruningPath, pruning_path
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from numbers import Integral, Real
 from sqltree.binning.features import TAPER_END_ROWS, taper
 from sqltree.errors import SQLTreeError
 from sqltree.induction.stopping import MIN_PATIENCE, GrowthLimits
-from sqltree.options import Range, TreeOptions, check_number
+from sqltree.option_fields import Range, check_number
+from sqltree.options import TreeOptions
 
 VALIDATION_ROWS = 5000
 """By default, only as many folds are grown as it takes to hold out this many rows."""

@@ -11,7 +11,7 @@ import pytest
 from sqlglot import exp
 
 from sqltree import SQLTreeError
-from sqltree.engines.primitives import PRIME
+from sqltree.engines.primitives import PRIME, ValueRange
 from sqltree.engines.registry import open_engine
 from sqltree.model.columns import Kind
 from sqltree.syntax import Relation, alias, column, select
@@ -61,6 +61,22 @@ def test_each_kind_is_described_fetched_and_encoded(database):
             if "bin" in lookups:
                 expected_bins = [0 if v is None else bisect_left(subset, v) + 1 for v in padded[kind]]
                 assert result["bin"].to_pylist() == expected_bins
+
+
+@pytest.mark.parametrize("shape", ["even", "skewed", "two scales", "infinite"])
+def test_values_on_and_beside_many_edges_get_their_bins(database, shape):
+    normal = np.random.default_rng(0).normal(size=100)
+    shapes = {"skewed": np.exp(4 * normal), "two scales": np.append(normal * 1e-9, normal * 1e9)}
+    edges = np.unique(shapes.get(shape, normal))
+    x = np.concatenate(
+        [edges, np.nextafter(edges, inf), np.nextafter(edges, -inf), [-inf, inf] * (shape == "infinite")]
+    )
+    table = exp.to_table(database.load({"i": range(len(x) + 1), "x": [*x.tolist(), None]}))
+    with open_engine(None, database.con) as engine:
+        lookup = engine.bin_code(column("x", "t"), pa.array(edges), "bins", ValueRange(x.min(), x.max()))
+        query = select("SELECT :code AS found FROM :t AS t ORDER BY i", code=lookup.code, t=table)
+        query.set("joins", list(lookup.joins))
+        assert engine.fetch(query)["found"].to_pylist() == [*(edges.searchsorted(x) + 1), 0]
 
 
 @pytest.mark.parametrize("rows", [1, 100_000])

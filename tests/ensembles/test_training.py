@@ -113,6 +113,45 @@ def test_the_validated_loss_of_a_large_table_is_that_of_the_delivered_model():
 
 
 @slow
+@pytest.mark.parametrize("kind", [2, 3, "number"])
+def test_sampled_rows_give_nearly_the_loss_of_all_of_them(kind, monkeypatch):
+    frame, options = rows(kind, 12_000), {"n_trees": 6, "learning_rate": 0.5, "max_depth": 3}
+    of_all = sqltree.fit_boosted(frame, "y", **options)
+    monkeypatch.setattr("sqltree.ensembles.boosting.MAX_SCORED_ROWS", 12_000)
+    monkeypatch.setattr("sqltree.ensembles.boosting.SAMPLE_ROWS", 5000)
+    sampled = sqltree.fit_boosted(frame, "y", **options)
+    found, expected = (model.evaluate(frame) for model in (sampled, of_all))
+    assert sampled.to_case() != of_all.to_case()
+    assert (found.log_loss or found.rmse) == pytest.approx(expected.log_loss or expected.rmse, rel=0.08)
+    assert sampled.trees[0].root.n == pytest.approx(of_all.trees[0].root.n, rel=0.1)
+
+
+def test_a_sample_for_boosting_keeps_a_rare_class_whole():
+    x = np.arange(20_000)
+    frame = pd.DataFrame({"x": x % 200, "z": x % 977, "y": x % 200 < 2})
+    options = {"n_trees": 1, "validation": 0, "max_features": 2, "max_depth": 1}
+    of_all, sampled = (sqltree.fit_boosted(frame, "y", subsample=share, **options).trees[0] for share in (1, 0.05))
+    assert sampled.root.children[0].n == pytest.approx(of_all.root.children[0].n)
+    assert 1e-4 < abs(sampled.root.n / of_all.root.n - 1) < 0.2
+
+
+@pytest.mark.parametrize("max_features", [1, 5])
+def test_each_node_chooses_among_its_own_random_features(max_features):
+    """Few features are counted by a join, and many by dropping the others' histograms."""
+    frame = pd.DataFrame(np.random.default_rng(0).random((300, 10))).add_prefix("x").eval("y = x0 > 0.5")
+    forest = sqltree.fit_forest(frame, "y", n_trees=200, max_depth=1, max_features=max_features, subsample=0.5)
+    assert np.mean([tree.root.feature == "x0" for tree in forest.trees]) == pytest.approx(max_features / 10, abs=0.08)
+    assert np.mean([tree.root.n for tree in forest.trees]) == pytest.approx(300, rel=0.03)
+
+
+@pytest.mark.parametrize("fit", [sqltree.fit_forest, sqltree.fit_boosted])
+def test_a_leak_is_noted(fit):
+    frame = rows(2, 200)
+    (note,) = fit(frame.assign(refund=frame.y), "y", n_trees=1, max_features=1, max_depth=1).notes
+    assert note.startswith('"refund" alone explains 100%')
+
+
+@slow
 def test_boosting_stops_early_on_noise():
     frame = rows(2).assign(y=np.random.default_rng(0).random(600) < 0.5)
     assert len(sqltree.fit_boosted(frame, "y", patience=3).trees) < 8

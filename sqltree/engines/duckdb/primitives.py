@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqltree.arrays import Floats
 from sqltree.dialects.base import cast
 from sqltree.engines.base import Engine
-from sqltree.engines.duckdb.grid import Grid, edges_to_keep, fit_grid
+from sqltree.engines.grid import Grid, edges_to_keep, fit_grid
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange, as_doubles, join
 from sqltree.syntax import alias, call, copy_if_attached, sql
 
@@ -107,16 +107,8 @@ class DuckDBPrimitives(Engine):
         return sql("CAST(HASH(HASH(:values)) % :p AS BIGINT)", values=values, p=PRIME)
 
     def _cell(self, x: exp.Expr, grid: Grid, value_range: ValueRange) -> exp.Expr:
-        """Return the SQL of `Grid.position`, rounded to a cell. NULL goes to cell 0."""
-        literal = self.dialect.literal
-        if grid.width is not None:
-            one_sided = value_range.low >= grid.centre
-            transform = "LN(1 + :d / :width)" if one_sided else "SIGN(:d) * LN(1 + ABS(:d) / :width)"
-            x = sql(transform, d=sql(":x - :centre", x=x, centre=literal(grid.centre)), width=literal(grid.width))
-        position = sql("(:x - :start) * :density", x=x, start=literal(grid.start), density=literal(grid.density))
-        if not grid.covers_all:
-            position = call("LEAST", call("GREATEST", position, literal(0.0)), literal(grid.size - 1.0))
-        cell = sql("CAST(:position AS INT)", position=position)
+        """Round the position in the grid to a cell. NULL goes to cell 0."""
+        cell = sql("CAST(:position AS INT)", position=grid.position_sql(x, value_range.low, self.dialect))
         return sql("COALESCE(:cell, 0)", cell=cell) if grid.covers_all and value_range.has_nulls else cell
 
     def _count_edges_below(self, value: exp.Expr, edges: pa.Array, label: str) -> exp.Expr:

@@ -22,7 +22,8 @@ from sqltree.model.formats.members import (
 from sqltree.model.formats.values import Count, Finite, OptionalIndex, Text, Weight
 from sqltree.model.settings import KEPT_OPTIONS, Settings
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.options import FitArguments, check_options
+from sqltree.option_fields import check_options
+from sqltree.options import FitArguments
 
 
 class SavedTree(Saved):

@@ -1,15 +1,18 @@
 """Finding a value's bin with one lookup: arithmetic gives its cell in a fine grid, and the cell nearly gives the bin.
 
-A binary search in SQL takes eight branches for each value. This takes a perfect hash join and one comparison, as long
-as no cell holds several bin edges.
+A binary search in SQL takes eight branches for each value. This takes one join or array lookup, and one comparison,
+as long as no cell holds several bin edges.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sqlglot import exp
 
 from sqltree.arrays import Floats, Ints
+from sqltree.dialects import Dialect
+from sqltree.syntax import call, sql
 
 N_CELLS = 2**14
 """About 64 cells for each bin, in a table that still fits in the processor's cache."""
@@ -44,6 +47,17 @@ class Grid:
     @np.errstate(all="ignore")
     def position(self, x: Floats) -> Floats:
         return (_transform(x, self.centre, self.width) - self.start) * self.density
+
+    def position_sql(self, x: exp.Expr, least_x: float, dialect: Dialect) -> exp.Expr:
+        """Return the SQL of `position`, clamped to the grid."""
+        literal = dialect.literal
+        if self.width is not None:
+            transform = "LN(1 + :d / :width)" if least_x >= self.centre else "SIGN(:d) * LN(1 + ABS(:d) / :width)"
+            x = sql(transform, d=sql(":x - :centre", x=x, centre=literal(self.centre)), width=literal(self.width))
+        position = sql("(:x - :start) * :density", x=x, start=literal(self.start), density=literal(self.density))
+        if self.covers_all:
+            return position
+        return call("LEAST", call("GREATEST", position, literal(0.0)), literal(self.size - 1.0))
 
     @np.errstate(all="ignore")
     def cells_of(self, edges: Floats) -> tuple[Ints, Ints]:
