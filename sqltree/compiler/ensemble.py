@@ -13,13 +13,14 @@ import numpy as np
 from sqlglot import exp
 
 from sqltree.arrays import TIE
+from sqltree.compiler.layout import text_of
 from sqltree.compiler.operands import Operands
 from sqltree.compiler.plain_case import PlainCaseBuilder
 from sqltree.compiler.predicates import PredicateBuilder
 from sqltree.compiler.query import ScoringQuery, Step
 from sqltree.compiler.scorer import ExportStyle, Scorer
 from sqltree.compiler.tree_index import EqualRuns, TreeIndex
-from sqltree.dialects import Dialect
+from sqltree.dialects import Dialect, VectorizedDialect
 from sqltree.model.columns import Kind, Value
 from sqltree.model.ensemble import EnsembleModel
 from sqltree.syntax import balanced_chain, sql
@@ -92,9 +93,24 @@ class EnsembleCompiler(Scorer):
         return self._once("sums", f"sqltree_sum_{output}", total)
 
     def _case(self, index: int, output: int) -> exp.Expr:
-        tree, tree_index = self.model.trees[index], self._indexes[index]
         position = output if self.model.outputs[index] is None else 0
-        values = [self._style.rounded(leaf.estimate[position]) for leaf in tree.leaves]
+        values = [self._style.rounded(leaf.estimate[position]) for leaf in self.model.trees[index].leaves]
+        if self.model.outputs[index] is not None or not self._looks_up_leaves:
+            return self._tree_case(index, values)
+        leaf = self._once("tree", f"sqltree_leaf_{index}", lambda: self._tree_case(index, range(1, len(values) + 1)))
+        # The values are written as one text, since a large forest has a million of them.
+        texts = {value: text_of(self.dialect.literal(value), self.dialect) for value in set(values)}
+        return self.dialect.element_at(leaf, [exp.Var(this=", ".join(texts[value] for value in values))])
+
+    @property
+    def _looks_up_leaves(self) -> bool:
+        """Whether a tree that serves many classes is written once, and each class's value is taken from a list."""
+        has_helpers = self._query is not None and self._query.allows_helper_columns
+        return has_helpers and isinstance(self.dialect, VectorizedDialect) and len(self.model.target.classes) > 2
+
+    def _tree_case(self, index: int, values: Sequence[float]) -> exp.Expr:
+        """Return the CASE of a tree, given the result of each of its leaves."""
+        tree_index = self._indexes[index]
         builder = PlainCaseBuilder(
             tree_index,
             self._predicates,
@@ -102,7 +118,7 @@ class EnsembleCompiler(Scorer):
             lambda node: self.dialect.literal(values[tree_index.leaf_index(node)]),
             on_unmatched=None,
         )
-        return builder.build(tree.root)
+        return builder.build(self.model.trees[index].root)
 
     def _exp(self, power: exp.Expr) -> exp.Expr:
         if self._greatest_sum > MAX_EXPONENT:

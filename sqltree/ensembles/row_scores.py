@@ -57,21 +57,17 @@ class RowScores:
         self.n_rows = int(self._engine.fetch(count)[0][0].as_py())
 
     def _first_scores(self, part: EncodedRows, held_out: int, max_rows: int, seed: int) -> exp.Select:
+        """Return the rows with the start of each sum, sampled by their first gradients if there are too many."""
         sums = [alias(self._engine.dialect.literal(start), f"f{k}") for k, start in enumerate(self._loss.base.tolist())]
-        template = "SELECT :values, CAST(:w AS DOUBLE) AS w, node AS model, :held_out AS held_out, :sums FROM :rows"
-        weight, values = sql("w" if part.is_weighted else "1"), part.value_columns()
-        query = select(template, values=values, w=weight, held_out=held_out, sums=sums, rows=part.relation.table)
-        query = select("SELECT * FROM :part AS part", part=part.relation.statement(query))
+        columns = [*part.value_columns(), alias(sql("node"), "model"), alias(exp.convert(held_out), "held_out"), *sums]
+        template, weight = "SELECT :columns, CAST(:w AS DOUBLE) AS w FROM :rows", sql("w" if part.is_weighted else "1")
+        query = part.relation.statement(select(template, columns=columns, w=weight, rows=part.relation.table))
+        query = select("SELECT * FROM :part AS part", part=query)
         if part.n_rows <= max_rows:
             return query
-        query = self._loss.with_helpers(query)
-        derivatives = map(self._loss.residual_and_hessian, range(len(sums)))
-        size = balanced_chain(exp.Add, [_gradient_size(*pair) for pair in derivatives])
-        others = [*values, exp.column("model"), exp.column("held_out"), *(exp.column(each.alias) for each in sums)]
-        sample = self._sample(query, others, size, max_rows, [exp.Literal.number(-1 - seed)])
-        return select(
-            "SELECT :values, w, :others FROM :rows AS sampled", values=values, others=others[len(values) :], rows=sample
-        )
+        sizes = [_gradient_size(*self._loss.residual_and_hessian(output)) for output in range(len(sums))]
+        kept, salt = [exp.column(each.alias_or_name) for each in columns], exp.Literal.number(-1 - seed)
+        return self._sample(self._loss.with_helpers(query), kept, balanced_chain(exp.Add, sizes), max_rows, [salt])
 
     def _sample(
         self, rows: exp.Select, columns: Sequence[exp.Expr], size: exp.Expr, n_rows: float, salts: Sequence[exp.Expr]

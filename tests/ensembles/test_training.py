@@ -198,6 +198,18 @@ def test_each_engine_gives_the_same_model_and_is_left_as_found(database, fit):
     assert database.tables() == [source]
 
 
+@slow
+def test_each_engine_can_sample_rows_and_features(database, monkeypatch):
+    monkeypatch.setattr("sqltree.ensembles.boosting.MAX_SCORED_ROWS", 1000)
+    monkeypatch.setattr("sqltree.ensembles.boosting.SAMPLE_ROWS", 500)
+    frame = rows(3, 1500)
+    options = {"con": database.con, "n_trees": 1, "max_depth": 1, "max_features": 1, "learning_rate": 0.5}
+    found = sqltree.fit_boosted(database.load(frame), "y", **options)
+    assert sum(tree.root.n for tree in found.trees) == pytest.approx(
+        1500 * (1 - (frame.y.value_counts(True) ** 2).sum()), rel=0.25
+    )
+
+
 @pytest.mark.parametrize("fit", [sqltree.fit_forest, sqltree.fit_boosted])
 def test_an_interrupted_fit_leaves_nothing_behind(fit, monkeypatch):
     def interrupt(*_):
