@@ -18,8 +18,6 @@ from sqltree.validation.bootstrap import draw_samples, out_of_bag_score
 
 MAX_LEAVES_IN_ALL = 50_000
 """By default a forest has no more leaves than this, so that its SQL stays usable."""
-SAMPLE_ROWS = 100_000
-"""By default a tree draws no more rows than this. More would hardly improve a tree of so few leaves."""
 
 
 def learn_forest(arguments: ForestArguments) -> EnsembleModel:
@@ -29,9 +27,7 @@ def learn_forest(arguments: ForestArguments) -> EnsembleModel:
         features = RandomFeatures(len(mappers), max_features, options.seed)
         encoded = encode(description, group=description.group)
         release_source()
-        samples = draw_samples(
-            encoded, description, n_trees, arguments.subsample or min(SAMPLE_ROWS / rows.n_rows, 1), options
-        )
+        samples = draw_samples(encoded, description, n_trees, arguments.subsample, options)
         source = HistogramSource(
             samples.training, n_trees, objective.bin_aggregates, objective.node_aggregates, features
         )

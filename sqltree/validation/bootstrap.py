@@ -20,35 +20,33 @@ from sqltree.syntax import Relation, alias, select, sql
 from sqltree.validation import observations
 from sqltree.validation.folds import Folds, merged_rows
 
-SCORED_ROWS = 30_000
-"""The out-of-bag score of a larger table comes from a sample of about this many rows."""
+POISSON_QUANTILES = [int(PRIME * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(6))]
+"""A hash below the k-th of these draws a row k times. A Poisson count of mean 1 needs no pass over all the rows."""
+SAMPLE_ROWS = 150_000
+"""By default a tree's sample comes from no more rows than this. More would hardly improve a tree of 500 leaves."""
+SCORED_ROWS = 50_000
+"""The out-of-bag score of a table with over twice this many rows comes from a sample of this size."""
 
 
 def draw_samples(
-    rows: EncodedRows, description: DataDescription, n_trees: int, share: float, options: DataOptions
+    rows: EncodedRows, description: DataDescription, n_trees: int, subsample: float | None, options: DataOptions
 ) -> Folds:
     """Weight each observation for each tree by a hash. A group is one observation, and so are the copies of a row.
 
-    The number of draws is a Poisson count with the mean `share`, which needs no pass over all the rows.
-
     SELECT codes0, y, node, w * times AS w FROM (SELECT *, <0, 1, 2... by a hash> AS times FROM rows CROSS JOIN trees)
     """
-    is_grouped = description.group is not None
+    engine, is_grouped, found = rows.engine, description.group is not None, observations.Observations()
     rows, is_merged = merged_rows(rows, description, options.seed, at_random=True, apart=["group_number"] * is_grouped)
-    found = observations.Observations()
+    if is_merged:
+        count = rows.relation.statement(select("SELECT COUNT(*) FROM :rows", rows=rows.relation.table))
+        rows = replace(rows, n_rows=int(engine.fetch(count)[0][0].as_py()))
     if is_merged and not is_grouped:
         found = observations.find_observations(rows, options.weight_type)
-    engine, weight = rows.engine, exp.cast(sql("w" if rows.is_weighted else "1"), "DOUBLE")
-    quantiles = [int(PRIME * p) for p in accumulate(math.exp(-share) * share**k / math.factorial(k) for k in range(6))]
-    whens = [exp.If(this=sql("draw < :end", end=end), true=exp.convert(k)) for k, end in enumerate(quantiles)]
-    times: exp.Expr = exp.Case(ifs=whens, default=exp.convert(len(whens)))
-    times, is_in = (
-        sql(":times / :share", times=times, share=engine.dialect.literal(float(share))),
-        sql("draw >= :end", end=quantiles[0]),
+    share = subsample or min(SAMPLE_ROWS / rows.n_rows, 1)
+    times, weight = (
+        _times_drawn(rows, share, found, options.seed),
+        exp.cast(sql("w" if rows.is_weighted else "1"), "DOUBLE"),
     )
-    if found.per_row:  # The draws of n observations add up to n, give or take its square root.
-        times = sql("1 + (:times - 1) / SQRT(CASE WHEN :n > 1 THEN :n ELSE 1 END)", times=times, n=found.per_row)
-        is_in = sql(":times > 0", times=times)
 
     def part(rows: EncodedRows, weight: exp.Expr, condition: exp.Expr, share: float) -> EncodedRows:
         paired = _with_draws(rows, n_trees, is_grouped, options.seed)
@@ -57,10 +55,27 @@ def draw_samples(
         stored = engine.store(paired.then("drawn", query))
         return replace(rows, relation=stored, is_weighted=True, n_rows=math.ceil(rows.n_rows * n_trees * share))
 
-    in_bag = part(rows, sql(":w * :times", w=weight.copy(), times=times), is_in, share)
-    out_of_bag = part(rows if is_merged else _rows_to_score(rows), weight, sql("draw < :end", end=quantiles[0]), 1.0)
+    in_bag = part(rows, sql(":w * :times", w=weight.copy(), times=times), sql(":times > 0", times=times), share)
+    out_of_bag = part(_rows_to_score(rows), weight, sql("draw < :end", end=POISSON_QUANTILES[0]), 1.0)
     engine.prepare_to_group(in_bag.n_rows)
     return Folds(in_bag, out_of_bag, n_trees, n_copies=found.n_copies)
+
+
+def _times_drawn(rows: EncodedRows, share: float, found: observations.Observations, seed: int) -> exp.Expr:
+    """Return the factor on a row's weight in one tree. Its mean is 1, also where the tree keeps a `share` of rows."""
+    whens = [exp.If(this=sql("draw < :end", end=end), true=exp.convert(k)) for k, end in enumerate(POISSON_QUANTILES)]
+    times: exp.Expr = exp.Case(ifs=whens, default=exp.convert(len(whens)))
+    if share < 1:
+        times = sql(
+            "CASE WHEN :hash < :bound THEN :times / :share ELSE 0 END",
+            hash=rows.engine.row_hash([*rows.value_columns(), exp.column("node"), exp.Literal.number(seed)]),
+            bound=int(PRIME * share),
+            times=times,
+            share=rows.engine.dialect.literal(float(share)),
+        )
+    if found.per_row:  # The draws of n observations add up to n, give or take its square root.
+        times = sql("1 + (:times - 1) / SQRT(CASE WHEN :n > 1 THEN :n ELSE 1 END)", times=times, n=found.per_row)
+    return times
 
 
 def _with_draws(rows: EncodedRows, n_trees: int, is_grouped: bool, seed: int) -> Relation:
@@ -82,14 +97,15 @@ def _with_draws(rows: EncodedRows, n_trees: int, is_grouped: bool, seed: int) ->
 
 
 def _rows_to_score(rows: EncodedRows) -> EncodedRows:
-    """Sample a large table. This does not suit merged rows, whose heaviest would be taken or left whole."""
+    if rows.n_rows <= 2 * SCORED_ROWS:
+        return rows
     query = select(
         "SELECT * FROM :rows WHERE :hash < :bound",
         rows=rows.relation.table,
         hash=rows.engine.row_hash([*rows.value_columns(), exp.Literal.number(0)]),
         bound=PRIME * SCORED_ROWS // rows.n_rows,
     )
-    return replace(rows.then("scored", query), n_rows=min(rows.n_rows, SCORED_ROWS))
+    return replace(rows.then("scored", query), n_rows=SCORED_ROWS)
 
 
 def out_of_bag_score(rows: EncodedRows, trees: TreeArrays, splits: BinSplits, objective: Objective) -> float | None:

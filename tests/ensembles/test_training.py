@@ -73,6 +73,18 @@ def test_copies_and_groups_do_not_inflate_the_out_of_bag_score(n_copies):
 
 
 @slow
+def test_a_large_table_of_few_observations_is_not_sampled_down_to_fewer(monkeypatch):
+    monkeypatch.setattr("sqltree.validation.bootstrap.SAMPLE_ROWS", 1000)
+    frame = rows(2, 400)
+    copied = frame.loc[frame.index.repeat(300)]
+    grouped = rows(2, 120_000).assign(customer_id=np.arange(120_000) % 150)
+    for data, expected in [(copied, 0.85), (grouped, 0.75)]:
+        forest = sqltree.fit_forest(data, "y", n_trees=10, max_leaves=100)
+        assert forest.evaluate(data).accuracy > expected
+        assert np.std([tree.root.n for tree in forest.trees]) < 0.15 * len(data)
+
+
+@slow
 def test_a_table_of_few_distinct_rows_gives_its_rates():
     frame = pd.DataFrame({"x": [0, 0, 1, 1], "y": [False, True] * 2, "n": [9000, 1000, 4000, 6000]})
     for fit in (sqltree.fit_forest, sqltree.fit_boosted):
