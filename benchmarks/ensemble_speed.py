@@ -5,6 +5,8 @@ Each function gives our call and the peer's. A call returns a function for its h
 
 import argparse
 import tempfile
+from bisect import bisect_left
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -19,6 +21,7 @@ from benchmarks import peers, tables
 from benchmarks.timing import machine, race
 
 N_TREES, FOREST_LEAVES, JOINBOOST_ROUNDS = 100, 500, 2
+PEER_SIZE = {"n_trees": N_TREES, "patience": N_TREES, "learning_rate": 0.1, "max_leaves": 31, "max_depth": 6}
 NUMBERS = [f"u{k}" for k in range(5)] + [f"s{k}" for k in range(5)]
 
 
@@ -33,9 +36,9 @@ def peer_score(con, rows, metric, predict):
     return metric(held_out.y, predict(held_out.x))
 
 
-def boosting(con):
+def boosting(con, n_trees=None):
     def ours():
-        model = sqltree.fit_boosted("train", "y", con=con, progress=False)
+        model = sqltree.fit_boosted("train", "y", con=con, n_trees=n_trees, progress=False)
         return lambda: model.evaluate("held_out", con).log_loss
 
     def theirs():
@@ -43,6 +46,17 @@ def boosting(con):
         return lambda: peer_score(con, rows, log_loss, booster.predict)
 
     return ours, theirs
+
+
+def boosting_to_the_peers_loss(con):
+    """Stop at the first round whose loss is within 0.002 of the peer's. The search for that round is not timed."""
+    goal, whole = boosting(con)[1]()() + 0.002, sqltree.fit_boosted("train", "y", con=con, progress=False).model
+
+    def is_reached(n_trees):
+        model = replace(whole, trees=whole.trees[:n_trees], outputs=whole.outputs[:n_trees])
+        return sqltree.Ensemble(model).evaluate("held_out", con).log_loss <= goal
+
+    return boosting(con, 1 + bisect_left(range(1, len(whole.trees)), True, key=is_reached))
 
 
 def forest(con):
@@ -59,7 +73,10 @@ def forest(con):
 
 
 def rounds(con):
-    """JoinBoost has only squared error. Its time is scaled from a few rounds to our number. It is not scored."""
+    """JoinBoost has only squared error. Its time is scaled from a few rounds to our number. It is not scored.
+
+    It needs DuckDB 1.5, so run this in an environment of its own: `pip install ".[benchmark]" "duckdb<2"`.
+    """
     from joinboost.app import GradientBoosting
     from joinboost.joingraph import JoinGraph
 
@@ -67,7 +84,7 @@ def rounds(con):
     features = [name for name in fields if name != "y"]
 
     def ours():
-        model = sqltree.fit_boosted("train", "y", con=con, patience=N_TREES, progress=False)
+        model = sqltree.fit_boosted("train", "y", con=con, **PEER_SIZE)
         return lambda: model.evaluate("held_out", con).rmse
 
     def theirs():
@@ -81,7 +98,7 @@ def rounds(con):
 
 def scoring(con):
     rows, booster = train_lightgbm(con)
-    model = sqltree.fit_boosted("train", "y", con=con, patience=N_TREES, progress=False)
+    model = sqltree.fit_boosted("train", "y", con=con, **PEER_SIZE)
 
     def ours():
         chances = model.predict_proba("train", con)[True]
@@ -117,6 +134,7 @@ def imported(con):
 
 WORK = {
     "boosting": (boosting, 1_000_000, "binary", "LightGBM"),
+    "boosting_to_loss": (boosting_to_the_peers_loss, 1_000_000, "binary", "LightGBM"),
     "boosting_large": (boosting, 10_000_000, "binary", "LightGBM"),
     "rounds": (rounds, 1_000_000, "regression", "JoinBoost"),
     "forest": (forest, 1_000_000, "binary", "scikit-learn"),

@@ -221,23 +221,23 @@ CREATE TEMPORARY TABLE "sqltree_2" ENGINE = Memory AS WITH sqltree_training_0 AS
     CAST(COALESCE(
       transform(y, ['Adelie', 'Chinstrap', 'Gentoo'], CAST([1, 2, 3] AS Array(Int64)), 0),
       0
-    ) - 1 AS Nullable(Int16)) AS y,
+    ) - 1 AS Int16) AS y,
     CAST(bitOr(
       bitOr(
         (
-          CAST(COALESCE(x2_codes.code, 0) AS Nullable(Int64)) * 1
+          CAST(COALESCE(x2_codes.code, 0) AS Int64) * 1
         ),
         (
-          CAST(COALESCE(x1_codes.code, 0) AS Nullable(Int64)) * 128
+          CAST(COALESCE(x1_codes.code, 0) AS Int64) * 128
         )
       ),
       (
         CAST(COALESCE(
           transform(x0, ['Biscoe', 'Dream', 'Torgersen'], CAST([1, 2, 3] AS Array(Int64)), 0),
           0
-        ) AS Nullable(Int64)) * 8192
+        ) AS Int64) * 8192
       )
-    ) AS Nullable(Int32)) AS codes0
+    ) AS Int32) AS codes0
   FROM sqltree_training_0 AS r
   LEFT JOIN (
     SELECT
@@ -310,7 +310,7 @@ WITH sqltree_root_0 AS (
   FROM "sqltree_2"
 ), sqltree_counted_1 AS (
   SELECT
-    CAST(node AS Nullable(Int32)) * 3 + y AS slot,
+    CAST(node AS Int32) * 3 + y AS slot,
     codes0
   FROM sqltree_root_0
   WHERE
@@ -318,28 +318,27 @@ WITH sqltree_root_0 AS (
 )
 SELECT
   slot,
-  fields.first_bin + (
-    bitAnd((
-      bitShiftRight(codes0, fields.shift)
-    ), fields.mask)
-  ) AS bin,
-  COUNT(*) AS weight
-FROM sqltree_counted_1
-CROSS JOIN (
+  bin,
+  sum0
+FROM (
   SELECT
-    word,
-    shift,
-    mask,
-    first_bin
-  FROM system.one
-  ARRAY JOIN CAST([0, 0, 0] AS Array(Int64)) AS word,
-    CAST([13, 7, 0] AS Array(Int64)) AS shift,
-    CAST([3, 63, 127] AS Array(Int64)) AS mask,
-    CAST([0, 4, 60] AS Array(Int64)) AS first_bin
-) AS fields
-GROUP BY
-  1,
-  2;
+    slot,
+    arrayConcat(sumResample(0, 4, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
+      bitShiftRight(codes0, 13)
+    ), 3))), sumResample(0, 56, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
+      bitShiftRight(codes0, 7)
+    ), 63))), sumResample(0, 95, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
+      bitShiftRight(codes0, 0)
+    ), 127)))) AS sums0
+  FROM sqltree_counted_1
+  GROUP BY
+    slot
+) AS by_slot
+ARRAY JOIN range(155) AS bin,
+  sums0 AS sum0
+WHERE
+  sum0 > 0
+SETTINGS aggregate_functions_null_for_empty = 0;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
 -- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
@@ -405,7 +404,7 @@ FROM sqltree_routed_3 AS stored;
 -- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
 WITH sqltree_counted_0 AS (
   SELECT
-    CAST(node AS Nullable(Int32)) * 3 + y AS slot,
+    CAST(node AS Int32) * 3 + y AS slot,
     w,
     codes0
   FROM "sqltree_3"
@@ -414,28 +413,27 @@ WITH sqltree_counted_0 AS (
 )
 SELECT
   slot,
-  fields.first_bin + (
-    bitAnd((
-      bitShiftRight(codes0, fields.shift)
-    ), fields.mask)
-  ) AS bin,
-  SUM(w) AS weight
-FROM sqltree_counted_0
-CROSS JOIN (
+  bin,
+  sum0
+FROM (
   SELECT
-    word,
-    shift,
-    mask,
-    first_bin
-  FROM system.one
-  ARRAY JOIN CAST([0, 0, 0] AS Array(Int64)) AS word,
-    CAST([13, 7, 0] AS Array(Int64)) AS shift,
-    CAST([3, 63, 127] AS Array(Int64)) AS mask,
-    CAST([0, 4, 60] AS Array(Int64)) AS first_bin
-) AS fields
-GROUP BY
-  1,
-  2;
+    slot,
+    arrayConcat(sumResample(0, 4, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
+      bitShiftRight(codes0, 13)
+    ), 3))), sumResample(0, 56, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
+      bitShiftRight(codes0, 7)
+    ), 63))), sumResample(0, 95, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
+      bitShiftRight(codes0, 0)
+    ), 127)))) AS sums0
+  FROM sqltree_counted_0
+  GROUP BY
+    slot
+) AS by_slot
+ARRAY JOIN range(155) AS bin,
+  sums0 AS sum0
+WHERE
+  sum0 > 0
+SETTINGS aggregate_functions_null_for_empty = 0;
 
 -- Drop a temporary table that is no longer needed.
 DROP TEMPORARY TABLE IF EXISTS "sqltree_3";

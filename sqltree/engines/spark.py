@@ -183,15 +183,19 @@ class SparkEngine(Engine):
     @contextmanager
     def _cancellable(self) -> Iterator[None]:
         """Tag the session's jobs and cancel them on Ctrl-C, which would otherwise leave them running."""
-        tag = self.unique_name()
-        self.spark.addTag(tag)
+        spark: Any = self.spark
+        add, cancel, remove = spark.addTag, spark.interruptTag, spark.removeTag
+        if isinstance(spark, SparkSession):  # In classic Spark, interruptTag leaves the job running.
+            context = spark.sparkContext
+            add, cancel, remove = context.addJobTag, context.cancelJobsWithTag, context.removeJobTag
+        add(tag := self.unique_name())
         try:
             yield
         except KeyboardInterrupt:
-            self.spark.interruptTag(tag)
+            cancel(tag)
             raise
         finally:
-            self.spark.removeTag(tag)
+            remove(tag)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return nullcontext()  # There are no transactions: see `detect_changes`.

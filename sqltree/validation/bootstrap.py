@@ -22,7 +22,7 @@ from sqltree.validation.folds import Folds, merged_rows
 
 POISSON_QUANTILES = [int(PRIME * p) for p in accumulate(math.exp(-1) / math.factorial(k) for k in range(6))]
 """A hash below the k-th of these draws a row k times. A Poisson count of mean 1 needs no pass over all the rows."""
-SAMPLE_ROWS = 150_000
+SAMPLE_ROWS = 120_000
 """By default a tree's sample comes from no more rows than this. More would hardly improve a tree of 500 leaves."""
 SCORED_ROWS = 50_000
 """The out-of-bag score of a table with over twice this many rows comes from a sample of this size."""

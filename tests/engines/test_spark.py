@@ -27,7 +27,7 @@ def fit(data, con=None):
 def session_state(database):
     """Return what a fit must leave unchanged: tables, settings, the number of persisted RDDs, and job tags."""
     context = database.con.sparkContext
-    return database.tables(), database.con.conf.getAll, context._jsc.getPersistentRDDs().size(), database.con.getTags()
+    return database.tables(), database.con.conf.getAll, context._jsc.getPersistentRDDs().size(), context.getJobTags()
 
 
 def test_concurrent_fits_of_dataframes_frames_and_files_clean_up(spark_database, tmp_path):
@@ -72,12 +72,16 @@ def test_ctrl_c_cancels_the_job_through_connect(spark_connect_database):
 def test_a_service_that_forbids_settings_and_checkpoints_gives_the_same_tree(spark_connect_database, monkeypatch):
     from pyspark.errors import AnalysisException
 
+    from sqltree.engines.spark import PARSER_DEFAULTS, SETTINGS
+
     def refuse(*_, **__):
         raise AnalysisException("Not available here")
 
     spark, table = spark_connect_database.con, spark_connect_database.load(customers())
-    for owner, method in [(spark.conf, "get"), (spark.conf, "set"), (spark.range(1), "localCheckpoint")]:
-        monkeypatch.setattr(type(owner), method, refuse)
+    get, hidden = spark.conf.get, {*SETTINGS, *PARSER_DEFAULTS}
+    monkeypatch.setattr(type(spark.conf), "get", lambda _, key, *more: refuse() if key in hidden else get(key, *more))
+    monkeypatch.setattr(type(spark.conf), "set", refuse)
+    monkeypatch.setattr(type(spark.range(1)), "localCheckpoint", refuse)
     assert_same_tree(fit(table, spark), fit(customers()))
 
 
