@@ -12,6 +12,7 @@ from unittest.mock import patch
 import sqltree
 from sql.purposes import purpose_of
 from sqltree.dialects import Dialect
+from sqltree.engines.clickhouse.engine import STANDARD_SQL
 from tests.engines import databases
 
 FOLDER = Path(__file__).parent
@@ -64,6 +65,8 @@ def scripts(database):
     ran = [re.sub(r"sqltree_[0-9a-f]{8}_", "sqltree_", record.getMessage()) for record in recorder.buffer]
     if database.name == "postgres":
         ran = ["BEGIN", *ran, "ROLLBACK"]  # The driver sends these two.
+    if database.name == "clickhouse":
+        ran.insert(1, f"SET {', '.join(f'{key} = {value}' for key, value in STANDARD_SQL.items())}")
     options = ", ".join(f"{key}={value!r}" for key, value in OPTIONS.items())
     fit = [f"-- Generated: what sqltree.fit('penguins', 'species', {options}) runs."]
     drawn = "".join(f"\n-- {line}".rstrip() for line in ["", *str(tree).splitlines()])

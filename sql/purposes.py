@@ -11,6 +11,7 @@ PURPOSES = {
     r"CURRENT_SETTING\('client_encoding": "Use UTF-8 during the call, and then the connection's own encoding again.",
     r"FROM pg_type": "Look up the types of the source's columns.",
     r"system\.settings": "Read the settings that the queries depend on. The driver then sets those that differ.",
+    r"^SET prefer_column": "Give the queries the meaning that they have in standard SQL.",
     r"AS probe|^SELECT \* FROM \"sqltree_1": "Check that a temporary table can be created and read.",
     r"SET_CONFIG": "For this transaction, turn off JIT compilation and give aggregates enough memory.",
     r"HAS_DATABASE_PRIVILEGE": "Check that temporary tables are allowed, and that the transaction has a snapshot.",

@@ -33,6 +33,9 @@ WHERE
     'join_overflow_mode'
   );
 
+-- Give the queries the meaning that they have in standard SQL.
+SET prefer_column_name_to_alias = 1, join_use_nulls = 1, aggregate_functions_null_for_empty = 1, cast_keep_nullable = 1, use_variant_as_common_type = 0, enable_positional_arguments = 1, group_by_use_nulls = 0, transform_null_in = 0, empty_result_for_aggregation_by_empty_set = 0;
+
 -- Check that a temporary table can be created and read.
 CREATE TEMPORARY TABLE "sqltree_1" ENGINE = Memory AS SELECT
   *

@@ -15,6 +15,8 @@ from urllib.parse import quote
 
 # On a few hundred rows, Spark spends its time on planning and compiling, so these settings cut both.
 SMALL_DATA = {
+    "spark.driver.memory": "3g",  # The default of 1g can run out, when a session has served many tests.
+    "spark.buffer.pageSize": "2m",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.sql.adaptive.enabled": False,
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
