@@ -13,10 +13,10 @@ import duckdb
 
 import sqltree
 from benchmarks import peers
-from benchmarks.tables import create
+from benchmarks.tables import SHAPES, create
 from benchmarks.timing import machine, race
 
-FEATURES = [f"{kind}{k}" for kind in "usic" for k in range(6)]
+ALL_WITH_NULLS = SHAPES["measurements"]._replace(with_nulls=list(SHAPES["measurements"].columns))
 
 
 def exported_prediction(con, peer):
@@ -63,7 +63,7 @@ def main():
     for table, missing in ("No NULLs", 0), ("A tenth missing", 0.1):
         with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder) / "scoring.duckdb") as con:
             for name, rows in ("scored", 10_000_000), ("sample", 1_000_000):
-                create(con, name, int(rows * arguments.scale), missing=missing, with_nulls=FEATURES)
+                create(con, name, int(rows * arguments.scale), missing=missing, shape=ALL_WITH_NULLS)
             con.execute("CHECKPOINT")
             large_tree(con, table, arguments.runs)
             depth_eight(con, table, arguments.runs)

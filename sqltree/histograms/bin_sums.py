@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -25,8 +25,9 @@ MIN_ROWS_TO_BUNDLE = 1000
 class HistogramQuery:
     """The query for the nodes numbered below `n_nodes` and a batch of features.
 
-    Each row of its result has a `slot`, which is `node * n_classes + class`, a `bin`, and the sums. Bins are numbered
-    through all the bundles. A bundle is one feature or, on a large table, several narrow ones taken together.
+    Each row of its result has a `slot_bin`, which is `slot * stride + bin`, and the sums. A slot is
+    `node * n_classes + class`. Bins are numbered through all the bundles, and the stride is a power of two above them.
+    A bundle is one feature or, on a large table, several narrow ones taken together.
 
     Attributes:
         is_counted: (n_nodes, all features) whether to count each feature at each node; None to count all.
@@ -47,7 +48,8 @@ class HistogramQuery:
 
     def parse(self, result: pa.Table) -> BinCounts:
         """Convert the result of `fetch`. This uses no connection, so another thread may do it."""
-        slot, bin, *sums = (column.to_numpy() for column in result.columns)
+        slot_bin, *sums = (column.to_numpy() for column in result.columns)
+        slot, bin = slot_bin >> self._bin_bits, slot_bin & (2**self._bin_bits - 1)
         packing, bundles = self.rows.packing, self._bundles()
         first_bins = np.cumsum([0, *(packing.n_bins[feature] for feature in self.features)])
         if len(bundles) < len(self.features):
@@ -61,6 +63,10 @@ class HistogramQuery:
     @property
     def _n_slots(self) -> int:
         return self.n_nodes * max(self.aggregates.n_classes, 1)
+
+    @cached_property
+    def _bin_bits(self) -> int:
+        return int(self._first_bins()[-1]).bit_length()
 
     def _bundles(self) -> list[list[int]]:
         if self.is_counted is None and self.rows.is_large and self.rows.n_rows > MIN_ROWS_TO_BUNDLE * self._n_slots:
@@ -82,13 +88,17 @@ class HistogramQuery:
         codes = [sql("(:word >> :shift) & :mask", word=word_column(f.word), shift=f.shift, mask=f.mask) for f in fields]
         values = [sql("w" if self.rows.is_weighted else "1"), *self._terms()]
         query = self.rows.engine.histogram_query(counted.table, codes, np.diff(first_bins).tolist(), values)
-        return query and counted.statement(query)
+        if query is None:
+            return None
+        sums = [exp.column(f"sum{i}") for i in range(len(values))]
+        template = "SELECT :key AS slot_bin, :sums FROM :bins AS bins"
+        return counted.statement(select(template, key=self._slot_bin(sql("bin")), sums=sums, bins=query))
 
     def _unpivot_query(self, fields: Sequence[BitField]) -> exp.Query:
         """Unpivot the packed codes with a cross join. The text is short, so it is quick to plan.
 
-        SELECT slot, fields.first_bin + ((codes0 >> fields.shift) & fields.mask) AS bin, SUM(w) AS weight
-        FROM counted CROSS JOIN (VALUES ...) AS fields GROUP BY 1, 2
+        SELECT slot * 512 + fields.first_bin + ((codes0 >> fields.shift) & fields.mask) AS slot_bin, SUM(w) AS weight
+        FROM counted CROSS JOIN (VALUES ...) AS fields GROUP BY 1
 
         With `is_counted`, `fields` has a row for each node's own features, and is joined on the node.
         """
@@ -103,9 +113,11 @@ class HistogramQuery:
             columns, joined = [*columns, exp.column("node")], "JOIN :fields AS fields ON node = fields.own_node"
         counted = self._counted_rows(columns)
         bin = sql("fields.first_bin + :code", code=unpack_code(words, "fields"))
+        bin = engine.grouping_key(bin, int(first_bins[-1]))
         query = select(
-            f"SELECT slot, :bin AS bin, :sums FROM :rows {joined} GROUP BY 1, 2",
-            bin=engine.grouping_key(bin, int(first_bins[-1])),
+            f"SELECT :key AS slot_bin, :sums FROM :rows {joined} GROUP BY :groups",
+            key=self._slot_bin(bin.copy()),
+            groups=self._groups(bin),
             sums=self._sums(),
             rows=counted.table,
             fields=engine.constant_table(table),
@@ -115,8 +127,8 @@ class HistogramQuery:
     def _union_query(self, fields: Sequence[BitField]) -> exp.Query:
         """Group by each bundle apart, so that the groups of each stay in the processor's cache.
 
-        SELECT slot, 0 + code0 AS bin, SUM(w) AS weight FROM counted GROUP BY slot, code0
-        UNION ALL SELECT slot, 256 + code1 AS bin, SUM(w) AS weight FROM counted GROUP BY slot, code1
+        SELECT slot * 512 + 0 + code0 AS slot_bin, SUM(w) AS weight FROM counted GROUP BY slot, code0
+        UNION ALL SELECT slot * 512 + 256 + code1 AS slot_bin, SUM(w) AS weight FROM counted GROUP BY slot, code1
         """
         # The terms are rendered once and filled in as text, which is far quicker than a tree for each of them.
         engine, render = self.rows.engine, self.rows.engine.dialect.render
@@ -137,9 +149,10 @@ class HistogramQuery:
         def key_template(n_bins: int) -> str:
             return render(engine.grouping_key(format_field("code"), n_bins, self.rows.n_rows / self._n_slots))
 
-        template = "SELECT slot, :first_bin + CAST(:key AS INT) AS bin, :sums FROM :rows GROUP BY slot, :key"
-        parts = {"first_bin": format_field("first_bin"), "key": format_field("key"), "rows": counted.table}
-        term = render(select(template, sums=self._sums(), **parts))
+        key = self._slot_bin(sql(":first + CAST(:code AS INT)", first=format_field("first_bin"), code=format_field("key")))
+        template = "SELECT :key AS slot_bin, :sums FROM :rows GROUP BY :groups"
+        groups = self._groups(format_field("key"))
+        term = render(select(template, key=key, sums=self._sums(), rows=counted.table, groups=groups))
         terms = (
             term.format(key=key_template(end - first).format(code=code), first_bin=first)
             for code, (first, end) in zip(codes, pairwise(self._first_bins().tolist()), strict=True)
@@ -161,6 +174,13 @@ class HistogramQuery:
         template = "SELECT :columns FROM :rows WHERE node < :n_nodes"
         query = select(template, columns=[*columns, *code_columns], rows=rows.relation.table, n_nodes=self.n_nodes)
         return rows.relation.then("counted", query)
+
+    def _slot_bin(self, bin: exp.Expr) -> exp.Expr:
+        return sql("CAST(slot AS BIGINT) * :stride + :bin", stride=2**self._bin_bits, bin=bin)
+
+    def _groups(self, bin: exp.Expr) -> list[exp.Expr]:
+        """Two narrow keys suit a columnar engine. One that works row by row compares or hashes one key much faster."""
+        return [exp.column("slot"), bin] if self.rows.engine.is_columnar else [exp.Literal.number(1)]
 
     def _sums(self) -> list[exp.Expr]:
         return sum_columns(self._terms(), self.rows.is_weighted)

@@ -28,6 +28,9 @@ COLUMN_NAME_PRAGMAS = {"short_column_names": 1, "full_column_names": 0}
 MAX_VALUES_ROWS = 10_000
 """The most rows in one VALUES list. The planner's estimate of a list's size overflows at 32,768 rows."""
 
+MIN_INDEXED_ROWS = 100
+"""The planner would scan a table that it takes to be much smaller, although an index is faster from three rows on."""
+
 HASH_MULTIPLIER = 48271
 """The multiplier of the MINSTD generator, whose modulus is `PRIME`. Its powers give each column its own weight."""
 
@@ -277,7 +280,8 @@ class SQLiteEngine(Engine):
             for position, field in enumerate(table.schema, 1)
         ]
         rows = union_all(parts) if len(parts) > 1 else exp.Subquery(this=values)
-        query = select("SELECT :columns FROM :rows LIMIT :size", columns=columns, rows=rows, size=len(table))
+        size = max(len(table), MIN_INDEXED_ROWS) if len(table) > 2 else len(table)
+        query = select("SELECT :columns FROM :rows LIMIT :size", columns=columns, rows=rows, size=size)
         return exp.Subquery(this=query)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
