@@ -149,7 +149,9 @@ class HistogramQuery:
         def key_template(n_bins: int) -> str:
             return render(engine.grouping_key(format_field("code"), n_bins, self.rows.n_rows / self._n_slots))
 
-        key = self._slot_bin(sql(":first + CAST(:code AS INT)", first=format_field("first_bin"), code=format_field("key")))
+        key = self._slot_bin(
+            sql(":first + CAST(:code AS INT)", first=format_field("first_bin"), code=format_field("key"))
+        )
         template = "SELECT :key AS slot_bin, :sums FROM :rows GROUP BY :groups"
         groups = self._groups(format_field("key"))
         term = render(select(template, key=key, sums=self._sums(), rows=counted.table, groups=groups))

@@ -72,7 +72,7 @@ def test_ctrl_c_cancels_the_job_through_connect(spark_connect_database):
 def test_a_service_that_forbids_settings_and_checkpoints_gives_the_same_tree(spark_connect_database, monkeypatch):
     from pyspark.errors import AnalysisException
 
-    from sqltree.engines.spark import PARSER_DEFAULTS, SETTINGS
+    from sqltree.engines.spark.engine import PARSER_DEFAULTS, SETTINGS
 
     def refuse(*_, **__):
         raise AnalysisException("Not available here")

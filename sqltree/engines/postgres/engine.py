@@ -161,6 +161,14 @@ class PostgresEngine(Engine):
         # In the client encoding SQL_ASCII, psycopg 3 returns text as bytes.
         return {key: os.fsdecode(self._fetch_row(query)[0]) for key, query in queries.items()}
 
+    def prepare_to_group(self, rows: int) -> None:
+        """After a join on a computed key, the planner expects few rows, and would pick nested loops for the next.
+
+        Without scratch space, the user's own query is part of every statement, and may need them.
+        """
+        if self.scratch and not self._writes:
+            self._change_settings({"enable_nestloop": "off", "enable_mergejoin": "off"})
+
     def snapshot(self) -> AbstractContextManager[None]:
         """The session is already one snapshot, except in a user's READ COMMITTED transaction: see `detect_changes`."""
         return nullcontext()

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
@@ -28,8 +29,8 @@ COLUMN_NAME_PRAGMAS = {"short_column_names": 1, "full_column_names": 0}
 MAX_VALUES_ROWS = 10_000
 """The most rows in one VALUES list. The planner's estimate of a list's size overflows at 32,768 rows."""
 
-MIN_INDEXED_ROWS = 100
-"""The planner would scan a table that it takes to be much smaller, although an index is faster from three rows on."""
+MIN_VALUES_ROWS = 80
+"""The planner takes a list of n rows to have 2 ** (n / 10), and so builds no index on a shorter one."""
 
 HASH_MULTIPLIER = 48271
 """The multiplier of the MINSTD generator, whose modulus is `PRIME`. Its powers give each column its own weight."""
@@ -267,9 +268,12 @@ class SQLiteEngine(Engine):
             (SELECT CAST(column1 AS TEXT) AS k, CAST(column2 AS INTEGER) AS code
             FROM (VALUES ('a', 1), ('b', 2)) LIMIT 2)
 
-        The planner builds an index only for typed columns, hence the casts. It also needs a realistic row count, and
-        greatly overestimates that of VALUES, hence the LIMIT.
+        The planner builds an index only for typed columns, hence the casts. It also needs a realistic row count. The
+        LIMIT gives it that of a long list. A short list is padded, and its LIMIT is a sum, which the planner ignores.
         """
+        limit: exp.Expr = exp.Literal.number(len(table))
+        if 2 < len(table) < MIN_VALUES_ROWS:
+            limit, table = limit + 0, table.take(np.arange(MIN_VALUES_ROWS) % len(table))
         parts = []
         for start in range(0, len(table), MAX_VALUES_ROWS):
             values = super().constant_table(table.slice(start, MAX_VALUES_ROWS))
@@ -280,8 +284,7 @@ class SQLiteEngine(Engine):
             for position, field in enumerate(table.schema, 1)
         ]
         rows = union_all(parts) if len(parts) > 1 else exp.Subquery(this=values)
-        size = max(len(table), MIN_INDEXED_ROWS) if len(table) > 2 else len(table)
-        query = select("SELECT :columns FROM :rows LIMIT :size", columns=columns, rows=rows, size=size)
+        query = select("SELECT :columns FROM :rows", columns=columns, rows=rows).limit(limit, copy=False)
         return exp.Subquery(this=query)
 
     def row_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
