@@ -117,7 +117,8 @@ def compare(engine, scale, runs, master):
         statements = {name: [] for name in FITS}
         calls = {name: partial(with_sqltree, database, options, statements[name]) for name, options in FITS.items()}
         calls |= {name: partial(peer, database) for name, peer in rivals.items()}
-        results, held_out = dict(zip(calls, race(*calls.values(), runs=runs), strict=True)), generate(HELD_OUT, n_rows)
+        results = dict(zip(calls, race(*calls.values(), runs=runs, warm_up=False), strict=True))
+        held_out = generate(HELD_OUT, n_rows)
         for name, (seconds, accuracy) in results.items():
             cells = [engine, f"{n_rows:,}", name, f"{seconds:.1f}", f"{accuracy(held_out):.4f}"]
             if name in FITS:
@@ -132,7 +133,7 @@ def main():
         "engines", nargs="*", default=list(ENGINES), help=f"any of {', '.join(ENGINES)}; all by default"
     )
     parser.add_argument("--scale", type=float, default=1, help="multiply the number of rows by this")
-    parser.add_argument("--runs", type=int, default=3, help="timed runs after a warm-up; with 0, one run that is timed")
+    parser.add_argument("--runs", type=int, default=3, help="the median of this many runs is reported")
     parser.add_argument("--cluster", action="store_true", help="give Spark two executors in processes of their own")
     options = parser.parse_args()
     print(machine("sqltree", "scikit-learn"), end="\n\n")

@@ -147,7 +147,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", nargs="*", default=list(WORK), help=f"any of {', '.join(WORK)}; all by default")
     parser.add_argument("--scale", type=float, default=1, help="a factor on the rows")
-    parser.add_argument("--runs", type=int, default=3, help="timed runs after a warm-up; with 0, one run that is timed")
+    parser.add_argument("--runs", type=int, default=3, help="the median of this many runs is reported")
     arguments = parser.parse_args()
     print(machine("duckdb", "lightgbm", "scikit-learn"), "\n")
     print("| Work | Rows | sqltree, s | Score | Peer | Its time, s | Its score | Times as fast |\n" + "|---" * 8 + "|")
@@ -158,7 +158,7 @@ def main():
             tables.create(con, "train", n_rows, target)
             tables.create(con, "held_out", 300_000, target, first=n_rows)
             con.execute("CHECKPOINT")
-            (ours, our_score), (theirs, their_score) = race(*rivals(con), runs=arguments.runs)
+            (ours, our_score), (theirs, their_score) = race(*rivals(con), runs=arguments.runs, warm_up=False)
             theirs *= N_TREES / JOINBOOST_ROUNDS if rivals is rounds else 1
             cells = (
                 f"{ours:.1f} | {our_score():.4f} | {peer} | {theirs:.1f} | {their_score():.4f} | {theirs / ours:.2f}"

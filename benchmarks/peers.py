@@ -33,6 +33,10 @@ def export(con, source, like=None):
 
     def numbers(name):
         column = table[name]
+        if pa.types.is_temporal(column.type):
+            return column.cast(pa.int32() if column.type == pa.date32() else pa.int64()).to_numpy()
+        if pa.types.is_decimal(column.type) or (pa.types.is_boolean(column.type) and column.null_count):
+            return column.cast(pa.float32()).to_numpy()
         if not pa.types.is_string(column.type):
             return column.to_numpy()
         if like:

@@ -7,10 +7,13 @@ import time
 from importlib.metadata import version
 
 
-def race(*rivals, runs=3):
-    """Each function's median time and last result. They take turns, after one warm-up each unless `runs` is 0."""
-    times, results = [[] for _ in rivals], [rival() if runs else None for rival in rivals]
-    for _ in range(runs or 1):
+def race(*rivals, runs=3, warm_up=True):
+    """Each function's median time and last result. They take turns.
+
+    Calls of many seconds can do without the warm-up, since the median leaves out a slow first run.
+    """
+    times, results = [[] for _ in rivals], [rival() if warm_up else None for rival in rivals]
+    for _ in range(runs):
         for i, rival in enumerate(rivals):
             start = time.perf_counter()
             results[i] = rival()

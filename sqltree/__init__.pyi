@@ -114,7 +114,8 @@ def fit(
         alpha_split: chaid splits where the adjusted p-value is at most this.
         first_splits: Columns that must make the top levels, in order. Each of their categories gets its own subtree.
         missing: With "fractional", a training row with a NULL goes down every branch with a share of its weight. With
-            "branch", the default for chaid, NULL takes the best branch or one of its own.
+            "branch", NULL takes the best branch or one of its own. That is the default for chaid, and for cart on over
+            100,000 rows.
         mix: Whether scoring mixes the branches for a missing or unseen value, instead of sending each row to one leaf.
             By default cart does not, and the others do if missing is "fractional".
         prune: By default "cost_complexity" for cart, "pessimistic" for c45, and "none" for id3 and chaid.

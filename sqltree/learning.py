@@ -26,7 +26,7 @@ def learn(arguments: FitArguments, subtree: Subtree | None = None) -> Model:
 
         encoded = encode_for(description, plan, options.seed)
         release_source()
-        folds = assign_folds(encoded, description, plan, options)
+        folds = assign_folds(encoded, description, plan, options, divides_missing=options.missing == "fractional")
 
         splitter.design_effect = folds.design_effect
         source = HistogramSource(folds.training, folds.n_trees, objective.bin_aggregates, objective.node_aggregates)

@@ -94,7 +94,8 @@ class TreeOptions(DataOptions):
     missing: Missing | None = option(
         None,
         'With "fractional", a training row with a NULL goes down every branch with a share of its weight. With '
-        '"branch", the default for chaid, NULL takes the best branch or one of its own.',
+        '"branch", NULL takes the best branch or one of its own. That is the default for chaid, and for cart on '
+        "over 100,000 rows.",
     )
     mix: bool | None = option(
         None,

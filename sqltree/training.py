@@ -86,6 +86,8 @@ def start_training(
         rows, settings = description.rows, settings_of(arguments, description)
         if not engine.scratch and options.max_depth is None:
             options = replace(options, max_depth=engine.max_depth_without_scratch)
+        if description.is_large and arguments.missing is None and not options.mix:
+            options = replace(options, missing=SPLITTERS[options.algorithm].missing_when_large or options.missing)
         if subtree:
             description = _with_classes_of(subtree.model, description)
             splitter = make_splitter(options, description, subtree.model.target, settings, subtree.model.root.n)

@@ -36,7 +36,7 @@ def draw_samples(
     SELECT codes0, y, node, w * times AS w FROM (SELECT *, <0, 1, 2... by a hash> AS times FROM rows CROSS JOIN trees)
     """
     engine, is_grouped, found = rows.engine, description.group is not None, observations.Observations()
-    rows, is_merged = merged_rows(rows, description, options.seed, at_random=True, apart=["group_number"] * is_grouped)
+    rows, is_merged = merged_rows(rows, description, options.seed, apart=["group_number"] * is_grouped)
     if is_merged:
         count = rows.relation.statement(select("SELECT COUNT(*) FROM :rows", rows=rows.relation.table))
         rows = replace(rows, n_rows=int(engine.fetch(count)[0][0].as_py()))

@@ -67,13 +67,17 @@ def encode_for(description: DataDescription, plan: ValidationPlan | None, seed: 
 
 
 def assign_folds(
-    rows: EncodedRows, description: DataDescription, plan: ValidationPlan | None, options: DataOptions
+    rows: EncodedRows,
+    description: DataDescription,
+    plan: ValidationPlan | None,
+    options: DataOptions,
+    divides_missing: bool = False,
 ) -> Folds:
     """Put each row in a bucket, and hold out a range of buckets from each tree."""
     share = plan.share if plan else None
     is_grouped = share is not None and description.group is not None
     apart = ["group_number"] * is_grouped + ["held_out"] * (plan is not None and share is None)
-    rows, is_merged = merged_rows(rows, description, options.seed, share is not None, apart)
+    rows, is_merged = merged_rows(rows, description, options.seed, apart, share is not None, divides_missing)
     if plan is None:
         return Folds(rows.then("root", select("SELECT *, 0 AS node FROM :rows", rows=rows.relation.table)), None, 1)
 
@@ -102,31 +106,32 @@ def assign_folds(
 
 
 def merged_rows(
-    rows: EncodedRows, description: DataDescription, seed: int, at_random: bool, apart: list[str]
+    rows: EncodedRows,
+    description: DataDescription,
+    seed: int,
+    apart: list[str],
+    at_random: bool = True,
+    divides_missing: bool = False,
 ) -> tuple[EncodedRows, bool]:
     """Merge the copies of each row where that matters, and shuffle a small table. Also return whether it did.
 
+    It matters because a hash of a row's values treats all its copies alike, both in drawing the folds and in routing
+    light fractional rows. On a large table merging is slow, so it is done only if there are copies or weights.
+
     Args:
-        at_random: Whether rows will be held out at random.
         apart: As in `merge_copies`.
+        at_random: Whether rows will be held out at random.
+        divides_missing: Whether growth will divide the rows that lack a value.
     """
-    is_grouped = "group_number" in apart
-    if not _needs_merging(rows, at_random, is_grouped):
+    is_grouped, is_needed = "group_number" in apart, at_random
+    if rows.is_large:
+        routes_by_hash = divides_missing and any(mapper.column.null_share for mapper in rows.mappers)
+        uses_hash = (at_random and not is_grouped) or routes_by_hash
+        is_needed = uses_hash and (rows.is_weighted or observations.has_copies(rows, finds_blocks=at_random))
+    if not is_needed:
         return rows, False
     merged = observations.merge_copies(rows, description.weight_type == "count", apart)
     return _replace_stored(rows, merged if rows.is_large else _shuffle(merged, is_grouped, seed)), True
-
-
-def _needs_merging(rows: EncodedRows, holds_out_at_random: bool, is_grouped: bool) -> bool:
-    """Whether to merge the copies of each row. On a large table that is slow, so it is done only where it matters.
-
-    It matters because a hash of a row's values treats all its copies alike, both in drawing the folds and in routing
-    light fractional rows.
-    """
-    if not rows.is_large:
-        return holds_out_at_random
-    uses_hash = (holds_out_at_random and not is_grouped) or any(mapper.column.null_share for mapper in rows.mappers)
-    return uses_hash and (rows.is_weighted or observations.has_copies(rows, finds_blocks=holds_out_at_random))
 
 
 def _bucket(rows: EncodedRows, share: Fraction, is_grouped: bool, seed: int) -> exp.Expr:

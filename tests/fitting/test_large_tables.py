@@ -75,14 +75,23 @@ def test_more_bins_than_the_sample_has_values_lose_no_row(grow):
     assert tree.root.children[0].n == int(tree.root.threshold * 7) + 1
 
 
-def test_threads_change_nothing_and_fractional_rows_add_up(con, fit, noisy):
-    tree = fit(noisy, max_depth=7)
+@pytest.mark.parametrize("missing", [None, "fractional"])
+def test_threads_change_nothing_and_fractional_rows_add_up(con, fit, noisy, missing):
+    tree = fit(noisy, max_depth=7, missing=missing)
     with duckdb.connect(config={"threads": 1}) as single:
         rows = con.sql(f"FROM {noisy} ORDER BY u1").to_arrow_table()
-        assert_same_tree(tree, sqltree.fit(rows, "y", con=single, max_depth=7))
+        assert_same_tree(tree, sqltree.fit(rows, "y", con=single, max_depth=7, missing=missing))
     assert tree.root.n == pytest.approx(130_000)
     for node in tree.nodes:
         assert node.is_leaf or sum(child.n for child in node.children) == pytest.approx(node.n)
+
+
+@pytest.mark.parametrize(("options", "missing"), [({}, "branch"), ({"mix": True}, "fractional")])
+def test_a_large_cart_tree_learns_the_branch_of_null_unless_it_mixes(grow, options, missing):
+    rows = "SELECT CASE WHEN i % 10 > 0 THEN i END AS x, COALESCE(x < 20000, TRUE) AS y FROM range(101000) t(i)"
+    tree = grow(rows, max_depth=1, **options)
+    assert (tree.evaluate(rows).accuracy > 0.99) == (missing == "branch")
+    assert tree.root.children[0].n == pytest.approx(28_100 if missing == "branch" else 20_000, rel=0.03)
 
 
 def test_the_seed_decides_the_rows_that_are_held_out(fit):
@@ -127,10 +136,10 @@ def test_what_a_binned_fit_fetches_does_not_grow_with_the_rows(con, grow, monkey
 
 def test_without_scratch_nothing_is_created(grow, noisy, caplog):
     with caplog.at_level(logging.DEBUG, "sqltree"):
-        tree = grow(noisy, max_depth=3, scratch=False)
+        tree = grow(noisy, max_depth=3, missing="fractional", scratch=False)
     assert caplog.messages
     assert not [statement for statement in caplog.messages if statement.startswith("CREATE")]
-    assert_same_tree(tree, grow(noisy, max_depth=3))
+    assert_same_tree(tree, grow(noisy, max_depth=3, missing="fractional"))
 
 
 @pytest.mark.parametrize("validated", [{"validation": "SELECT * FROM copies LIMIT 9"}, {"validate_by": "day"}])
@@ -140,7 +149,7 @@ def test_the_copies_of_a_row_are_divided_however_low_the_weight_of_each(con, gro
         SELECT CASE WHEN i % 997 > 0 THEN i % 64 END AS x, COALESCE(x * x % 97, 0) AS y, i % 7 AS day
         FROM range(119000) t(i)
     """)
-    options = {"features": ["x"], "min_leaf": 200}
+    options = {"features": ["x"], "min_leaf": 200, "missing": "fractional"}
     assert_same_tree(grow("copies", **options, **validated), grow("copies", max_bins="exact", **options, **validated))
 
 

@@ -18,7 +18,7 @@ from sqltree.induction.splitters.categories import branch_per_category
 from sqltree.induction.splitters.search import ROUNDING, Candidates, CandidateScores, SplitSearch
 from sqltree.induction.splitters.thresholds import best_thresholds, null_splits
 from sqltree.model.tree_arrays import TreeArrays
-from sqltree.options import Task, TreeOptions
+from sqltree.options import Missing, Task, TreeOptions
 from sqltree.ragged import RaggedIndex
 
 
@@ -38,6 +38,8 @@ class Splitter(ABC):
     """The default criterion of each task that the algorithm does."""
     defaults: ClassVar[Mapping[str, Any]] = {"prune": "none", "missing": "fractional", "min_split": 2, "min_leaf": 1}
     """The values of the options that the user leaves at None."""
+    missing_when_large: ClassVar[Missing | None] = None
+    """The default of `missing` on a large table, if it differs. It does not apply to a tree that mixes."""
     makes_binary_splits: ClassVar[bool] = False
     required_objective: ClassVar[type] = Objective
     equal_weight_bins: ClassVar[int | None] = None

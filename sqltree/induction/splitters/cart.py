@@ -24,6 +24,7 @@ MANY_CATEGORIES = 64
 
 class CartSplitter(Splitter):
     defaults = {**Splitter.defaults, "prune": "cost_complexity", "mix": False}
+    missing_when_large = "branch"  # With many rows, that scores better than dividing them, and is faster.
     makes_binary_splits = True
 
     @classmethod
