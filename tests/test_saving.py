@@ -21,7 +21,7 @@ from sqltree.model.splits import RunnerUp, Split
 from sqltree.model.target import Target
 from tests.models import NodeSpec, model_of
 
-FIXTURES = Path(__file__).parent / "fixtures" / "version1"
+FIXTURES = Path(__file__).parent / "fixtures"
 
 VALUES = {
     Kind.BOOLEAN: (False, True),
@@ -97,22 +97,28 @@ def assert_predicts_as_recorded(tree, name):
     pd.testing.assert_frame_equal(found, recorded, check_dtype=False, check_column_type=False, rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", ["cart", "c45", "id3", "chaid", "regression", "laplace"])
-def test_a_file_of_version_1_predicts_what_it_did_when_it_was_saved(name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"version1/{name}" for name in ("cart", "c45", "id3", "chaid", "regression", "laplace")),
+        *(f"version2/{name}" for name in ("cart", "c45", "edited", "rates", "forest", "boosted")),
+    ],
+)
+def test_a_file_of_each_version_predicts_what_it_did_when_it_was_saved(name):
     tree = sqltree.load(FIXTURES / f"{name}.json")
     assert_predicts_as_recorded(tree, name)
     assert reloaded(tree.model) == tree.model
 
 
 def test_a_file_of_version_1_keeps_its_pruned_branches():
-    tree = sqltree.load(FIXTURES / "cart.json")
+    tree = sqltree.load(FIXTURES / "version1/cart.json")
     unpruned = tree.prune(n_leaves=1000)
     assert unpruned.n_leaves > tree.n_leaves
-    assert_predicts_as_recorded(unpruned, "cart_unpruned")
+    assert_predicts_as_recorded(unpruned, "version1/cart_unpruned")
 
 
 def test_a_file_of_version_1_keeps_thresholds_of_many_types():
-    printed = sqltree.load(FIXTURES / "kinds.json").to_text(full=True)
+    printed = sqltree.load(FIXTURES / "version1/kinds.json").to_text(full=True)
     # It printed rounded thresholds, and now prints those that are scored.
     for exact, rounded in {
         "0.166666666666667": "0.1667",
@@ -120,7 +126,7 @@ def test_a_file_of_version_1_keeps_thresholds_of_many_types():
         "1.16666666666667": "1.167",
     }.items():
         printed = printed.replace(exact, rounded)
-    assert printed.replace(".500000", "").split() == (FIXTURES / "kinds.txt").read_text("utf-8").split()
+    assert printed.replace(".500000", "").split() == (FIXTURES / "version1/kinds.txt").read_text("utf-8").split()
 
 
 def test_the_saved_leaf_values_are_the_ones_that_are_scored():

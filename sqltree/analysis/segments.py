@@ -84,8 +84,9 @@ def _period_expression(rows: ScoringSource, by: str | None) -> tuple[exp.Expr, K
 
 def _has_target(model: Model, rows: ScoringSource) -> bool:
     """Whether the rows have the target column or, for a target expression, all the columns that it reads."""
-    inputs = {column.name for column in model.columns if column.role is Role.TARGET}
-    return model.target.name in rows.source.fields or (model.target.is_expression and inputs <= set(rows.source.fields))
+    names = {name.lower() for name in rows.source.fields}
+    inputs = {column.name.lower() for column in model.columns if column.role is Role.TARGET}
+    return model.target.name.lower() in names or (model.target.is_expression and inputs <= names)
 
 
 def _target_columns(compiler: Compiler, target: exp.Expr | None) -> dict[str, exp.Expr]:

@@ -1,7 +1,6 @@
 """The k rows with the highest scores, overall or within each group."""
 
 import re
-from numbers import Integral
 
 import pandas as pd
 from sqlglot import exp
@@ -12,6 +11,7 @@ from sqltree.compiler.scorer import Scorer
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Kind, Names, listed
 from sqltree.model.ensemble import AnyModel
+from sqltree.option_fields import Range, check_number
 from sqltree.syntax import Relation, alias, select, sql
 
 # Rows are ranked by `expected_value`: the score, times the `value` column if there is one.
@@ -49,8 +49,7 @@ def top(
         FROM (...) AS candidates
     ) AS ranked WHERE row_rank <= 5 ORDER BY c0, row_rank
     """
-    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
-        raise SQLTreeError(f"k must be a whole number of rows, at least 1, not {k!r}.")
+    check_number("k", k, Range(1), whole=True)
     k = int(k)
     class_index = _ranking_class_index(model, positive)
     with open_scoring(model, data, con) as (rows, compiler):

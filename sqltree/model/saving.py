@@ -18,7 +18,7 @@ from sqltree.model.formats import version1, version2
 
 FORMAT = "sqltree"
 VERSION = 2
-DOCUMENTS: dict[int, type[version1.Document | version2.Document]] = {1: version1.Document, 2: version2.Document}
+DOCUMENTS: dict[int, type[version1.Document1 | version2.Document2]] = {1: version1.Document1, 2: version2.Document2}
 """The schema of each version that can be read."""
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode

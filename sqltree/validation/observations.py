@@ -47,6 +47,8 @@ def merge_copies(rows: EncodedRows, weights_are_counts: bool, apart: list[str]) 
 def has_copies(rows: EncodedRows, finds_blocks: bool) -> bool:
     """Test cheaply for many copies, or for a block of them. Distinct rows fill hash buckets as Poisson counts.
 
+    A block stands out from about 12 copies in 200,000 rows, and from about 45 in 10 million.
+
     SELECT n, COUNT(*) AS buckets FROM (SELECT COUNT(*) AS n FROM rows GROUP BY <hash of codes0, y> % 262144) GROUP BY n
     """
     n_buckets = 2**18 if finds_blocks else 2**10

@@ -214,6 +214,9 @@ ATTACHMENTS = {
     ],
     "indexes": ["CREATE INDEX ON scores (id)"],
     "constraints": ["ALTER TABLE scores ADD CHECK (id >= 0)"],
+    "constraints, of NOT NULL": ["ALTER TABLE scores ALTER id SET NOT NULL"],
+    "defaults": ["ALTER TABLE scores ALTER id SET DEFAULT 0"],
+    "comments": ["COMMENT ON COLUMN scores.id IS 'The customer'"],
     "partitioning": [
         "CREATE TABLE history (LIKE scores) PARTITION BY RANGE (id)",
         "ALTER TABLE history ATTACH PARTITION scores DEFAULT",

@@ -59,7 +59,7 @@ def test_top_prefixes_an_added_column_whose_name_is_taken():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda rows: churn().top(rows, 0), "at least 1"),
+        (lambda rows: churn().top(rows, 0), "k must be a whole number from 1"),
         (lambda rows: churn().top(rows, 1, value="plan"), "must hold numbers"),
         (lambda rows: one_class_each(cut("id", 1, 2)).top(rows, 1), "positive=0"),
         (lambda rows: churn().segments(rows, by="regoin"), 'Did you mean "region"'),
@@ -102,6 +102,11 @@ def test_segments_give_only_shares_for_unlabelled_data():
     result = churn().segments(two_months_of_customers().drop(columns="y"), by="month(month) = 2")
     assert "rate" not in result
     assert result["moved"].tolist() == [False] * 5 + [True]
+
+
+def test_segments_find_the_target_in_any_letter_case():
+    rows = two_months_of_customers()
+    pd.testing.assert_frame_equal(churn().segments(rows.rename(columns=str.upper)), churn().segments(rows))
 
 
 def test_segments_of_a_regression_tree(database):

@@ -13,7 +13,7 @@ from sqltree.engines.interrupts import InterruptListener
 from sqltree.errors import SQLTreeError
 
 
-class Driver(ABC):
+class ClickHouseDriver(ABC):
     errors: tuple[type[Exception], ...]
 
     @abstractmethod
@@ -30,13 +30,13 @@ class Driver(ABC):
         return pa.ipc.open_stream(self._arrow_stream(text)).read_all()
 
 
-def driver_for(con: object) -> Driver:
+def driver_for(con: object) -> ClickHouseDriver:
     if is_from_package(con, "chdb"):
         return Chdb(con)
     return ClickHouseConnect(con)
 
 
-class Chdb(Driver):
+class Chdb(ClickHouseDriver):
     """ClickHouse in this process."""
 
     errors = (RuntimeError,)
@@ -67,7 +67,7 @@ class Chdb(Driver):
             self.execute(f"SET {', '.join(f'{key} = {value!r}' for key, value in settings.items())}")
 
 
-class ClickHouseConnect(Driver):
+class ClickHouseConnect(ClickHouseDriver):
     """A server, over HTTP. Settings go with each request, so the client's own are never changed."""
 
     def __init__(self, client: Any) -> None:

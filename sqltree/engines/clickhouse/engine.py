@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqltree.engines.base import Field
 from sqltree.engines.change_detection import compare_checksums
-from sqltree.engines.clickhouse.drivers import Driver, driver_for
+from sqltree.engines.clickhouse.drivers import ClickHouseDriver, driver_for
 from sqltree.engines.clickhouse.primitives import ClickHousePrimitives
 from sqltree.engines.clickhouse.types import kind_of, plain_type, with_signed_integers
 from sqltree.errors import SQLTreeError
@@ -53,7 +53,7 @@ def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[
 
 
 class ClickHouseEngine(ClickHousePrimitives):
-    def __init__(self, driver: Driver, scratch: bool) -> None:
+    def __init__(self, driver: ClickHouseDriver, scratch: bool) -> None:
         super().__init__(scratch)
         self._driver, self.errors = driver, driver.errors
         self._own_settings: dict[str, str] = {}

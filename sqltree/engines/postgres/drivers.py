@@ -25,7 +25,7 @@ class ResultColumn(NamedTuple):
     type_id: int
 
 
-class Driver(ABC):
+class PostgresDriver(ABC):
     """A cursor on the user's connection, whose results do not depend on how that was configured.
 
     Attributes:
@@ -62,7 +62,7 @@ class Driver(ABC):
 
 
 @contextmanager
-def open_driver(con: object) -> Iterator[Driver]:
+def open_driver(con: object) -> Iterator[PostgresDriver]:
     """Yield the driver for a connection, a URL or a libpq connection string. Only the driver in use is imported."""
     if isinstance(con, str):
         with closing(_connect(con)) as connection, open_driver(connection) as driver:

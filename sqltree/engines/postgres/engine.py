@@ -16,7 +16,7 @@ from sqlglot import exp
 from sqltree.dialects import dialect_named
 from sqltree.engines.base import Engine, Field, arrow_column
 from sqltree.engines.change_detection import fail_if_changed
-from sqltree.engines.postgres.drivers import Driver, Status, open_driver
+from sqltree.engines.postgres.drivers import PostgresDriver, Status, open_driver
 from sqltree.engines.postgres.replacing import replace_table
 from sqltree.engines.primitives import PRIME, UNKNOWN_RANGE, Lookup, ValueRange
 from sqltree.errors import SQLTreeError
@@ -78,7 +78,7 @@ class PostgresEngine(Engine):
     dialect = dialect_named("postgres")
     inlines_ctes = True
 
-    def __init__(self, driver: Driver, scratch: bool, writes: bool) -> None:
+    def __init__(self, driver: PostgresDriver, scratch: bool, writes: bool) -> None:
         super().__init__(scratch)
         self._driver, self._writes, self.errors = driver, writes, driver.errors
         self._server_encoding = driver.con.info.parameter_status("server_encoding")

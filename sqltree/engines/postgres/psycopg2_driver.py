@@ -9,13 +9,13 @@ import psycopg2
 from psycopg2 import extensions
 
 from sqltree.engines.interrupts import InterruptListener
-from sqltree.engines.postgres.drivers import Driver, Status, check_connection
+from sqltree.engines.postgres.drivers import PostgresDriver, Status, check_connection
 
 TIMESTAMPTZ_ID = 1184
 
 
 @contextmanager
-def open_cursor(con: Any) -> Iterator[Driver]:
+def open_cursor(con: Any) -> Iterator[PostgresDriver]:
     check_connection(con, extensions.connection)
     interrupts = InterruptListener()
     with con.cursor(cursor_factory=extensions.cursor) as cursor, interrupts.listening():
@@ -42,7 +42,7 @@ def _timestamp_in_utc(text: str | None, _: object) -> datetime | None:
         raise psycopg2.DataError("a timestamp is outside the years 1 to 9999") from None
 
 
-class Psycopg2(Driver):
+class Psycopg2(PostgresDriver):
     errors = (psycopg2.Error, UnicodeError)
 
     def __init__(self, con: Any, cursor: Any, interrupts: InterruptListener) -> None:

@@ -12,11 +12,11 @@ from psycopg.pq import Format
 from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 
-from sqltree.engines.postgres.drivers import Driver, check_connection
+from sqltree.engines.postgres.drivers import PostgresDriver, check_connection
 
 
 @contextmanager
-def open_cursor(con: Any) -> Iterator[Driver]:
+def open_cursor(con: Any) -> Iterator[PostgresDriver]:
     check_connection(con, psycopg.Connection)
     with psycopg.Cursor(con, row_factory=tuple_row) as cursor:
         cursor.adapters.register_loader("timestamptz", UTCTimestampLoader)
@@ -36,7 +36,7 @@ class UTCTimestampLoader(Loader):
             raise psycopg.DataError("a timestamp is outside the years 1 to 9999") from None
 
 
-class Psycopg3(Driver):
+class Psycopg3(PostgresDriver):
     errors = (psycopg.Error,)
 
     def __init__(self, con: Any, cursor: Any) -> None:

@@ -31,7 +31,7 @@ class SavedNode(Saved):
     runners_up: list[SavedRunnerUp] = []
 
 
-class Document(SavedHeader):
+class Document1(SavedHeader):
     nodes: list[SavedNode]
     pruned: list[Count]
 

@@ -54,7 +54,7 @@ class SavedEnsemble(Saved):
     validation: tuple[Text, Text, Finite] | None = None
 
 
-class Document(SavedHeader):
+class Document2(SavedHeader):
     mix: bool
     trees: list[SavedTree]
     ensemble: SavedEnsemble | None = None
@@ -101,14 +101,14 @@ class Document(SavedHeader):
         )
 
 
-def write_document(model: AnyModel) -> Document:
+def write_document(model: AnyModel) -> Document2:
     trees = model.trees if isinstance(model, EnsembleModel) else [model]
     first, ensemble = trees[0], None
     if isinstance(model, EnsembleModel):
         ensemble = SavedEnsemble(
             model.method, model.link, list(model.base), model.scale, list(model.outputs), model.validation
         )
-    return Document(
+    return Document2(
         target=SavedTarget.write(model.target),
         columns=[SavedColumn.write(column) for column in model.columns],
         algorithm=first.algorithm,

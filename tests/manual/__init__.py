@@ -1,0 +1,1 @@
+"""The checks of the manual, and what keeps it current."""
