@@ -37,7 +37,7 @@ PURPOSES = {
         " its weight."
     ),
     r"^ANALYZE": "Give the optimizer statistics on the temporary table.",
-    r"AS bin,": "Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.",
+    r"AS slot_bin,": "Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.",
     r"AS node, y,": (
         "Count the classes in each node. This is done for the root before the tree grows, and for the finished tree"
         " with each row in one branch."

@@ -1,9 +1,13 @@
 """Decision trees that are learned inside a SQL database and compile to SQL."""
 
-from importlib import import_module
-from typing import Any
-
+# The names load on first use, so that `sqltree --help` does not wait for DuckDB and pandas.
 from sqltree.errors import SQLTreeError
+lazy from sqltree.engines.files import File
+lazy from sqltree.ensemble import Ensemble, from_model, load
+lazy from sqltree.fitting import fit, fit_boosted, fit_forest
+lazy from sqltree.model.nodes import Node
+lazy from sqltree.ranking import plot_entropy, rank_features
+lazy from sqltree.tree import Tree
 
 __all__ = [
     "Ensemble",
@@ -19,29 +23,3 @@ __all__ = [
     "plot_entropy",
     "rank_features",
 ]
-
-# The names load on first use, so that `sqltree --help` does not wait for DuckDB and pandas.
-# Editors and type checkers find them in __init__.pyi.
-_HOMES = {
-    "fit": "fitting",
-    "fit_boosted": "fitting",
-    "fit_forest": "fitting",
-    "rank_features": "ranking",
-    "plot_entropy": "ranking",
-    "Tree": "tree",
-    "Ensemble": "ensemble",
-    "from_model": "ensemble",
-    "load": "ensemble",
-    "File": "engines.files",
-    "Node": "model.nodes",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'sqltree' has no attribute {name!r}")
-    return getattr(import_module(f"sqltree.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -3,17 +3,14 @@
 import inspect
 import os
 import reprlib
+from annotationlib import Format
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, wraps
 from numbers import Integral, Real
 from types import NoneType, SimpleNamespace, UnionType
-from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from sqltree.errors import SQLTreeError
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
-Class = TypeVar("Class", bound=type)
 
 TYPE_WORDS = {
     bool: "True or False",
@@ -35,26 +32,26 @@ def check_fields(instance: Any) -> None:
         check_argument(name, getattr(instance, name), declared.type)
 
 
-def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def checked[**Parameters, Result](function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Make a function check its arguments."""
-    signature = inspect.signature(function)
 
     @cache
-    def annotations() -> dict[str, Any]:
-        """The type of the result is left out, since its module may be imported only for type checkers."""
-        of_parameters = {name: text for name, text in function.__annotations__.items() if name != "return"}
-        return get_type_hints(SimpleNamespace(__annotations__=of_parameters), function.__globals__)
+    def parameter_types() -> dict[str, Any]:
+        """The type of the result is never evaluated, since that could import Matplotlib."""
+        parameters = inspect.signature(function, annotation_format=Format.STRING).parameters.values()
+        texts = {each.name: "object" if each.annotation is each.empty else each.annotation for each in parameters}
+        return get_type_hints(SimpleNamespace(__annotations__=texts), function.__globals__)
 
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        for name, value in [*zip(signature.parameters, args, strict=False), *kwargs.items()]:
-            check_argument(name, value, annotations().get(name, object))
+        for name, value in [*zip(parameter_types(), args, strict=False), *kwargs.items()]:
+            check_argument(name, value, parameter_types().get(name, object))
         return function(*args, **kwargs)
 
     return call
 
 
-def with_checked_methods(cls: Class) -> Class:
+def with_checked_methods[Class: type](cls: Class) -> Class:
     """Make every public method of a class check its arguments."""
     for name, member in list(vars(cls).items()):
         if inspect.isfunction(member) and not name.startswith("_"):
@@ -74,9 +71,13 @@ def _matches(value: Any, annotation: Any) -> bool:
     if origin in (int, float):
         return isinstance(value, Integral if origin is int else Real) and not isinstance(value, bool)
     if origin is Mapping:
-        return isinstance(value, Mapping) and all(all(map(_item_matches, item, parts)) for item in value.items())
+        return isinstance(value, Mapping) and all(
+            all(map(_item_matches, item, parts, strict=True)) for item in value.items()
+        )
     if origin is tuple:
-        return isinstance(value, tuple) and len(value) == len(parts) and all(map(_item_matches, value, parts))
+        return (
+            isinstance(value, tuple) and len(value) == len(parts) and all(map(_item_matches, value, parts, strict=True))
+        )
     if parts and issubclass(origin, Iterable):
         if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
             return False

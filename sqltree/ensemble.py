@@ -1,7 +1,5 @@
 """The public `Ensemble`, and the calls that give one or a `Tree` without fitting: `from_model` and `load`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -12,6 +10,11 @@ from sqltree.model.columns import Classes, Names, Value
 from sqltree.model.ensemble import EnsembleModel
 from sqltree.predictor import Predictor
 from sqltree.tree import Tree
+lazy from sqltree.analysis.predict import predict_into
+lazy from sqltree.compiler.export import Outputs, to_case, to_sql
+lazy from sqltree.importers import import_model
+lazy from sqltree.report.ensembles import as_text, title
+lazy from sqltree.report.sql_comments import as_comment
 
 
 @with_checked_methods
@@ -38,15 +41,10 @@ class Ensemble(Predictor):
         replace: bool = False,
     ) -> None:
         """As `Tree.predict_into`."""
-        from sqltree.analysis.predict import predict_into
-        from sqltree.compiler.export import Outputs
-
         predict_into(self.model, table, data, con, Outputs(keep, proba, rename=rename), replace)
 
     def to_case(self, dialect: str = "duckdb", *, proba: Value | None = None, digits: int | None = None) -> str:
         """As `Tree.to_case`. With many classes it repeats the trees, which `to_sql` does not."""
-        from sqltree.compiler.export import to_case
-
         return to_case(self.model, dialect, proba, False, digits)
 
     def to_sql(
@@ -60,10 +58,6 @@ class Ensemble(Predictor):
         digits: int | None = None,
     ) -> str:
         """As `Tree.to_sql`. `digits` rounds the values of the leaves."""
-        from sqltree.compiler.export import Outputs, to_sql
-        from sqltree.report.ensembles import title
-        from sqltree.report.sql_comments import as_comment
-
         query = to_sql(self.model, data, dialect, Outputs(keep, proba, rename=rename), digits, {})
         return f"{as_comment(title(self.model))}\n{query}"
 
@@ -72,8 +66,6 @@ class Ensemble(Predictor):
         saving.save(self.model, path)
 
     def __repr__(self) -> str:
-        from sqltree.report.ensembles import as_text
-
         return as_text(self.model)
 
 
@@ -85,8 +77,6 @@ def from_model(model: object, feature_names: Sequence[str] | None = None, *, tar
         feature_names: The columns that the model's features are. By default its own names, or `x0`, `x1` and so on.
         target: The column that `evaluate` compares the predictions with.
     """
-    from sqltree.importers import import_model
-
     return Ensemble(import_model(model, feature_names, target))
 
 

@@ -8,14 +8,10 @@ from functools import update_wrapper
 from numbers import Integral, Real
 from textwrap import fill
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from sqltree.arguments import check_argument
 from sqltree.errors import SQLTreeError
-
-Parameters = ParamSpec("Parameters")
-Options = TypeVar("Options")
-Result = TypeVar("Result")
 
 
 class Range(NamedTuple):
@@ -30,7 +26,7 @@ def option(default: object, help: str, within: Range | None = None, kw_only: Any
     return field(default=default, kw_only=kw_only, metadata={"help": help, "within": within})
 
 
-def alternatives(declared: "Field[Any]") -> tuple[list[Any], list[Any]]:
+def alternatives(declared: Field[Any]) -> tuple[list[Any], list[Any]]:
     """Split the type of an option into its literal choices and its other types.
 
     `int | Literal["auto"] | None` gives `(["auto", None], [int])`.
@@ -72,7 +68,7 @@ def check_number(name: str, value: Any, within: Range, whole: bool = False, othe
         raise SQLTreeError(f"{name} must be {other_choices}a {'whole ' * whole}number {limits}, not {value!r}.")
 
 
-def takes_fields_of(
+def takes_fields_of[**Parameters, Options, Result](
     arguments_class: Callable[Parameters, Options],
 ) -> Callable[[Callable[[Options], Result]], Callable[Parameters, Result]]:
     """Turn a function of one dataclass into a function whose parameters are the fields of that dataclass.
@@ -101,7 +97,7 @@ def takes_fields_of(
     return decorate
 
 
-def declared_options(options_class: Any) -> Iterator["Field[Any]"]:
+def declared_options(options_class: Any) -> Iterator[Field[Any]]:
     """Yield the fields of a class of options, in the order of its signature."""
     return (options_class.__dataclass_fields__[name] for name in inspect.signature(options_class).parameters)
 

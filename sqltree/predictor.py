@@ -1,20 +1,19 @@
 """What the public `Tree` and `Ensemble` share. Each method delegates to a lower-level package."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+lazy import pandas as pd
 
 from sqltree.arguments import with_checked_methods
 from sqltree.model import saving
 from sqltree.model.columns import Names, Value
 from sqltree.model.ensemble import AnyModel
-
-# Each method imports what it needs when called, so that reading a saved tree does not wait for DuckDB or Matplotlib.
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from sqltree.report.evaluation import Evaluation
+lazy from sqltree.analysis.evaluate import evaluate
+lazy from sqltree.analysis.predict import predict, predict_proba
+lazy from sqltree.analysis.top import top
+lazy from sqltree.report.evaluation import Evaluation
+lazy from sqltree.report.frames import columns_frame, importances
 
 
 @with_checked_methods
@@ -40,27 +39,18 @@ class Predictor:
     @property
     def columns(self) -> pd.DataFrame:
         """Each column of the training data, with its role, its number of distinct values and its share of NULLs."""
-        from sqltree.report.frames import columns_frame
-
         return columns_frame(self.model)
 
     def predict(self, data: object, con: object = None) -> pd.Series:
         """The label or value of each row. A frame's order and index are kept."""
-        from sqltree.analysis.predict import predict
-
         return predict(self.model, data, con)
 
     def predict_proba(self, data: object, con: object = None) -> pd.DataFrame:
         """The probabilities of each row, with a column for each class. A frame's order and index are kept."""
-        from sqltree.analysis.predict import predict_proba
-
         return predict_proba(self.model, data, con)
 
     def evaluate(self, data: object, con: object = None, *, weight: str | None = None) -> Evaluation:
         """Metrics on labelled rows, computed in the database. `weight` is a column or SQL expression of counts."""
-        from sqltree.analysis.evaluate import evaluate
-        from sqltree.report.evaluation import Evaluation
-
         return Evaluation(**vars(evaluate(self.model, data, con, weight)))
 
     def top(
@@ -84,14 +74,10 @@ class Predictor:
                 `keep` columns, by default all, break any remaining ties.
             positive: The class to rank by; by default the fit's positive class.
         """
-        from sqltree.analysis.top import top
-
         return top(self.model, data, k, con, value, per, tie_break, keep, positive)
 
     def importances(self) -> pd.DataFrame:
         """Each feature's share of the total gain, with each split weighted by its training rows."""
-        from sqltree.report.frames import importances
-
         return importances(self.model)
 
     def __reduce__(self) -> tuple[object, tuple[type[Self], str]]:

@@ -3,18 +3,14 @@
 They let NumPy handle all the nodes of a level at once, though each node has its own number of bins or branches.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sqltree.arrays import TIE, ArrayTable, Floats, Ints, Mask
-
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +51,15 @@ class RaggedIndex:
         """(n_elements,) each element's position in its group, from 0."""
         return np.arange(self.lengths.sum()) - self.repeat(self.starts)
 
-    def repeat(self, per_group: NDArray[Scalar]) -> NDArray[Scalar]:
+    def repeat[Scalar: np.generic](self, per_group: NDArray[Scalar]) -> NDArray[Scalar]:
         """Give every element its group's value: (..., n_groups) to (..., n_elements)."""
         return per_group.repeat(self.lengths, axis=-1)
 
-    def sum(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    def sum[Scalar: np.number](self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Add up each group: (..., n_elements) to (..., n_groups)."""
         return np.add.reduceat(values, self.starts, axis=-1)
 
-    def max(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    def max[Scalar: np.number](self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Find the greatest value of each group: (..., n_elements) to (..., n_groups)."""
         return np.maximum.reduceat(values, self.starts, axis=-1)
 
@@ -76,7 +72,7 @@ class RaggedIndex:
         weights = np.where(self.repeat(self.sum(weights) > 0), weights, 1)
         return weights / self.repeat(self.sum(weights))
 
-    def cumsum(self, values: NDArray[Scalar], totals: NDArray[Scalar]) -> NDArray[Scalar]:
+    def cumsum[Scalar: np.number](self, values: NDArray[Scalar], totals: NDArray[Scalar]) -> NDArray[Scalar]:
         """Accumulate `values` within each group. `totals` is `sum(values)`, which callers have at hand."""
         # Each group first takes back the total of the one before, which keeps rounding errors as small as the groups.
         running: NDArray[Any] = values.copy()

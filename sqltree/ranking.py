@@ -1,13 +1,12 @@
 """Looking at the columns before growing a tree, by the histograms of the root."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from sqltree.arguments import checked
 from sqltree.arrays import Floats
@@ -30,17 +29,13 @@ from sqltree.option_fields import check_options, takes_fields_of
 from sqltree.options import ClassOptions, ColumnNames, RankArguments, TreeOptions
 from sqltree.sources.roles import ColumnRequest
 from sqltree.validation.folds import assign_folds
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from sqltree.report.charts import plot_entropy_chart, plot_ranking
 
 
 class Ranking(pd.DataFrame):
     """A DataFrame of features and their gains, whose `plot()` is a bar chart."""
 
     def plot(self) -> Figure:  # type: ignore[override]
-        from sqltree.report.charts import plot_ranking
-
         return plot_ranking(self)
 
 
@@ -103,8 +98,6 @@ def plot_entropy(
 
     A number, date or time with more values than `max_bins` is shown in that many ranges of equal weight.
     """
-    from sqltree.report.charts import plot_entropy_chart
-
     arguments = RankArguments(
         data, target, con, where=where, task="classification", features=[feature], weight=weight, max_bins=max_bins
     )

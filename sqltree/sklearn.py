@@ -1,7 +1,5 @@
 """sqltree as scikit-learn estimators, for pipelines, grid searches and cross-validation."""
 
-from __future__ import annotations
-
 import inspect
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self

@@ -1,17 +1,14 @@
 """Helpers for building queries as sqlglot syntax trees."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
 
 import sqlglot
 from sqlglot import exp
 
-Part: TypeAlias = exp.Expr | int | Sequence[exp.Expr]
+type Part = exp.Expr | int | Sequence[exp.Expr]
 """What can replace a placeholder in a template: an expression, an integer or a list of expressions."""
 
 MAX_FLAT_TERMS = 16

@@ -150,7 +150,7 @@ def _binning_rule(options: TreeOptions) -> BinningRule:
     )
 
 
-def progress_bar(total: int | None, is_wanted: bool, unit: str = " levels") -> "tqdm[NoReturn]":
+def progress_bar(total: int | None, is_wanted: bool, unit: str = " levels") -> tqdm[NoReturn]:
     """The bar appears after two seconds, and only on a terminal or in a notebook."""
     disable = None if is_wanted else True
     return tqdm(desc="Growing", total=total, unit=unit, delay=2, leave=False, disable=disable)

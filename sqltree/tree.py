@@ -1,11 +1,15 @@
-"""The public `Tree` class. Each method delegates to a lower-level package."""
+"""The public `Tree` class. Each method delegates to a lower-level package.
 
-from __future__ import annotations
+Those imports are lazy, so that reading a saved tree does not wait for DuckDB or Matplotlib.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from sqltree.arguments import with_checked_methods
 from sqltree.model import saving
@@ -14,11 +18,20 @@ from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.options import Loss
 from sqltree.predictor import Predictor
-
-# Each method imports what it needs when called, so that reading a saved tree does not wait for DuckDB or Matplotlib.
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+lazy from sqltree.analysis.explain import explain
+lazy from sqltree.analysis.predict import predict_into
+lazy from sqltree.analysis.segments import segments
+lazy from sqltree.compiler.export import Outputs, to_case, to_sql
+lazy from sqltree.editing import edits
+lazy from sqltree.pruning import resizing
+lazy from sqltree.report.charts import plot_partition, plot_pruning
+lazy from sqltree.report.diagram import plot_tree
+lazy from sqltree.report.dot import to_dot
+lazy from sqltree.report.frames import nodes_frame
+lazy from sqltree.report.page import notebook_html, to_html
+lazy from sqltree.report.rules import rules
+lazy from sqltree.report.sql_comments import heading, node_comments
+lazy from sqltree.report.text import as_text
 
 
 @with_checked_methods
@@ -73,9 +86,6 @@ class Tree(Predictor):
         Args:
             replace: Whether an existing table may be replaced. It may be the one that `data` reads.
         """
-        from sqltree.analysis.predict import predict_into
-        from sqltree.compiler.export import Outputs
-
         predict_into(self.model, table, data, con, Outputs(keep, proba, leaf, rename), replace)
 
     def to_case(
@@ -88,8 +98,6 @@ class Tree(Predictor):
             leaf: Give the id of the row's leaf instead.
             digits: As in `to_sql`.
         """
-        from sqltree.compiler.export import to_case
-
         return to_case(self.model, dialect, proba, leaf, digits)
 
     def to_sql(
@@ -112,9 +120,6 @@ class Tree(Predictor):
             rename: Other names for the added columns, as in `{"prediction": "score"}`.
             digits: The significant digits of the probabilities or predicted values. No threshold or label changes.
         """
-        from sqltree.compiler.export import Outputs, to_sql
-        from sqltree.report.sql_comments import heading, node_comments
-
         query = to_sql(self.model, data, dialect, Outputs(keep, proba, leaf, rename), digits, node_comments(self.model))
         return f"{heading(self.model)}\n{query}"
 
@@ -131,8 +136,6 @@ class Tree(Predictor):
             by: A column or a SQL expression to group by, such as `date_trunc('month', day)`.
             weight: A column of frequency weights.
         """
-        from sqltree.analysis.segments import segments
-
         return segments(self.model, data, con, by, weight)
 
     def explain(self, data: object, con: object = None, *, keep: Names = None) -> pd.DataFrame:
@@ -143,66 +146,46 @@ class Tree(Predictor):
         `base` and the contributions add up to the predicted value, or to the `probability` of `class`: the positive
         class if there is one, else the predicted one.
         """
-        from sqltree.analysis.explain import explain
-
         return explain(self.model, data, con, keep)
 
     # Reports
 
     def rules(self, dialect: str = "duckdb") -> pd.DataFrame:
         """A rule for each leaf, in words and as a WHERE clause. The highest rate or mean comes first."""
-        from sqltree.report.rules import rules
-
         return rules(self.model, dialect)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each node."""
-        from sqltree.report.frames import nodes_frame
-
         return nodes_frame(self.model)
 
     def to_text(self, full: bool = False) -> str:
         """The tree as `print` shows it. Unless `full`, a large tree is pruned for display."""
-        from sqltree.report.text import as_text
-
         return as_text(self.model, full)
 
     def to_html(self, full: bool = True) -> str:
         """A self-contained HTML page with a collapsible tree."""
-        from sqltree.report.page import to_html
-
         return to_html(self.model, full)
 
     def to_dot(self, full: bool = True) -> str:
         """The tree in Graphviz's DOT language."""
-        from sqltree.report.dot import to_dot
-
         return to_dot(self.model, full)
 
     def plot(self, full: bool = False, *, title: str | None = None) -> Figure:
         """A diagram of the tree. Unless `full`, a large tree is pruned for display."""
-        from sqltree.report.diagram import plot_tree
-
         return plot_tree(self.model, full, title)
 
     def plot_pruning(self) -> Figure:
         """The training and validation loss against the size of the tree, with this size marked."""
-        from sqltree.report.charts import plot_pruning
-
         return plot_pruning(self.model)
 
     def plot_partition(self, x: str, y: str, data: object, con: object = None) -> Figure:
         """The tree's decision regions for two features, with the density of the rows drawn over them."""
-        from sqltree.report.charts import plot_partition
-
         return plot_partition(self.model, x, y, data, con)
 
     def __repr__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        from sqltree.report.page import notebook_html
-
         return notebook_html(self.model)
 
     # Size
@@ -214,8 +197,6 @@ class Tree(Predictor):
             loss: `"impurity"` or `"error"`; by default the fit's `prune_loss`, for which the frame also has the
                 validation results.
         """
-        from sqltree.pruning import resizing
-
         return resizing.path_frame(self.model, loss)
 
     def prune(
@@ -234,8 +215,6 @@ class Tree(Predictor):
             nodes: Make leaves of the nodes with these ids.
             loss: As in `pruning_path`.
         """
-        from sqltree.pruning import resizing
-
         return Tree(resizing.resize(self.model, alpha, n_leaves, nodes, loss))
 
     # Editing. Each edit reuses the fit's `weight`, `where` and `exposure`, and keeps to its constraints.
@@ -255,8 +234,6 @@ class Tree(Predictor):
             at: Thresholds, or lists of categories. Categories in no list share one more branch. An empty list splits
                 on whether the value is missing. By default, the best split on the column.
         """
-        from sqltree.editing import edits
-
         return Tree(edits.split(self.model, node, on, data, con, at))
 
     def grow(self, node: int, data: object, con: object = None, **options: Any) -> Tree:
@@ -266,8 +243,6 @@ class Tree(Predictor):
             options: Those of `fit`, where they are to differ from the fit's own. `max_depth` and `max_leaves` refer to
                 the whole tree.
         """
-        from sqltree.editing import edits
-
         return Tree(edits.grow(self.model, node, data, con, options))
 
     def refit(self, data: object, con: object = None, *, where: str | None = None) -> Tree:
@@ -276,8 +251,6 @@ class Tree(Predictor):
         Args:
             where: A SQL condition to use instead of the fit's.
         """
-        from sqltree.editing import edits
-
         return Tree(edits.refit(self.model, data, con, where))
 
     # Saving
@@ -289,6 +262,4 @@ class Tree(Predictor):
             keep_pruned: Also write the branches that pruning removed, so that `prune` can give a larger tree after
                 loading. Their leaves may hold the target of single training rows.
         """
-        from sqltree.pruning.resizing import without_pruned_branches
-
-        saving.save(self.model if keep_pruned else without_pruned_branches(self.model), path)
+        saving.save(self.model if keep_pruned else resizing.without_pruned_branches(self.model), path)

@@ -305,7 +305,7 @@ GROUP BY
   1,
   2;
 
--- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
+-- Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -320,28 +320,33 @@ WITH sqltree_root_0 AS (
     node < 1
 )
 SELECT
-  slot,
-  bin,
+  CAST(slot AS Int64) * 256 + bin AS slot_bin,
   sum0
 FROM (
   SELECT
     slot,
-    arrayConcat(sumResample(0, 4, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
-      bitShiftRight(codes0, 13)
-    ), 3))), sumResample(0, 56, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
-      bitShiftRight(codes0, 7)
-    ), 63))), sumResample(0, 95, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
-      bitShiftRight(codes0, 0)
-    ), 127)))) AS sums0
-  FROM sqltree_counted_1
-  GROUP BY
-    slot
-) AS by_slot
-ARRAY JOIN range(155) AS bin,
-  sums0 AS sum0
-WHERE
-  sum0 > 0
-SETTINGS aggregate_functions_null_for_empty = 0;
+    bin,
+    sum0
+  FROM (
+    SELECT
+      slot,
+      arrayConcat(sumResample(0, 4, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
+        bitShiftRight(codes0, 13)
+      ), 3))), sumResample(0, 56, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
+        bitShiftRight(codes0, 7)
+      ), 63))), sumResample(0, 95, 1)(assumeNotNull(1), assumeNotNull(bitAnd((
+        bitShiftRight(codes0, 0)
+      ), 127)))) AS sums0
+    FROM sqltree_counted_1
+    GROUP BY
+      slot
+  ) AS by_slot
+  ARRAY JOIN range(155) AS bin,
+    sums0 AS sum0
+  WHERE
+    sum0 > 0
+  SETTINGS aggregate_functions_null_for_empty = 0
+) AS bins;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
 -- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
@@ -404,7 +409,7 @@ SELECT
   *
 FROM sqltree_routed_3 AS stored;
 
--- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
+-- Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(node AS Int32) * 3 + y AS slot,
@@ -415,28 +420,33 @@ WITH sqltree_counted_0 AS (
     node < 2
 )
 SELECT
-  slot,
-  bin,
+  CAST(slot AS Int64) * 256 + bin AS slot_bin,
   sum0
 FROM (
   SELECT
     slot,
-    arrayConcat(sumResample(0, 4, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
-      bitShiftRight(codes0, 13)
-    ), 3))), sumResample(0, 56, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
-      bitShiftRight(codes0, 7)
-    ), 63))), sumResample(0, 95, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
-      bitShiftRight(codes0, 0)
-    ), 127)))) AS sums0
-  FROM sqltree_counted_0
-  GROUP BY
-    slot
-) AS by_slot
-ARRAY JOIN range(155) AS bin,
-  sums0 AS sum0
-WHERE
-  sum0 > 0
-SETTINGS aggregate_functions_null_for_empty = 0;
+    bin,
+    sum0
+  FROM (
+    SELECT
+      slot,
+      arrayConcat(sumResample(0, 4, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
+        bitShiftRight(codes0, 13)
+      ), 3))), sumResample(0, 56, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
+        bitShiftRight(codes0, 7)
+      ), 63))), sumResample(0, 95, 1)(assumeNotNull(w), assumeNotNull(bitAnd((
+        bitShiftRight(codes0, 0)
+      ), 127)))) AS sums0
+    FROM sqltree_counted_0
+    GROUP BY
+      slot
+  ) AS by_slot
+  ARRAY JOIN range(155) AS bin,
+    sums0 AS sum0
+  WHERE
+    sum0 > 0
+  SETTINGS aggregate_functions_null_for_empty = 0
+) AS bins;
 
 -- Drop a temporary table that is no longer needed.
 DROP TEMPORARY TABLE IF EXISTS "sqltree_3";

@@ -207,7 +207,7 @@ GROUP BY
   1,
   2;
 
--- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
+-- Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -222,12 +222,13 @@ WITH sqltree_root_0 AS (
     node < 1
 )
 SELECT
-  slot,
-  CAST(fields.first_bin + (
-    (
-      codes0 >> fields.shift
-    ) & fields.mask
-  ) AS UTINYINT) % 155 AS bin,
+  CAST(slot AS BIGINT) * 256 + (
+    CAST(fields.first_bin + (
+      (
+        codes0 >> fields.shift
+      ) & fields.mask
+    ) AS UTINYINT) % 155
+  ) AS slot_bin,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN (
@@ -238,8 +239,12 @@ CROSS JOIN (
     UNNEST('[0, 4, 60]'::BIGINT[]) AS first_bin
 ) AS fields
 GROUP BY
-  1,
-  2;
+  slot,
+  CAST(fields.first_bin + (
+    (
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS UTINYINT) % 155;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
 -- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
@@ -293,7 +298,7 @@ SELECT
   *
 FROM sqltree_routed_3 AS stored;
 
--- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
+-- Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(CAST(node AS INT) * 3 + y AS UTINYINT) % 6 AS slot,
@@ -304,12 +309,13 @@ WITH sqltree_counted_0 AS (
     node < 2
 )
 SELECT
-  slot,
-  CAST(fields.first_bin + (
-    (
-      codes0 >> fields.shift
-    ) & fields.mask
-  ) AS UTINYINT) % 155 AS bin,
+  CAST(slot AS BIGINT) * 256 + (
+    CAST(fields.first_bin + (
+      (
+        codes0 >> fields.shift
+      ) & fields.mask
+    ) AS UTINYINT) % 155
+  ) AS slot_bin,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN (
@@ -320,8 +326,12 @@ CROSS JOIN (
     UNNEST('[0, 4, 60]'::BIGINT[]) AS first_bin
 ) AS fields
 GROUP BY
-  1,
-  2;
+  slot,
+  CAST(fields.first_bin + (
+    (
+      codes0 >> fields.shift
+    ) & fields.mask
+  ) AS UTINYINT) % 155;
 
 -- Drop a temporary table that is no longer needed.
 DROP TABLE IF EXISTS "sqltree_2";

@@ -78,6 +78,16 @@ FROM (
   FROM "penguins" AS source
 ) AS training;
 
+-- For this transaction, turn off JIT compilation and give aggregates enough memory.
+SELECT
+  CURRENT_SETTING('enable_nestloop'),
+  SET_CONFIG('enable_nestloop', 'off', TRUE);
+
+-- For this transaction, turn off JIT compilation and give aggregates enough memory.
+SELECT
+  CURRENT_SETTING('enable_mergejoin'),
+  SET_CONFIG('enable_mergejoin', 'off', TRUE);
+
 -- Count the rows of each class.
 SELECT
   0 AS part,
@@ -221,7 +231,7 @@ GROUP BY
   1,
   2;
 
--- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
+-- Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.
 WITH sqltree_root_0 AS (
   SELECT
     *,
@@ -236,19 +246,19 @@ WITH sqltree_root_0 AS (
     node < 1
 )
 SELECT
-  slot,
-  fields.first_bin + (
-    (
-      codes0 >> fields.shift
-    ) & fields.mask
-  ) AS bin,
+  CAST(slot AS BIGINT) * 256 + (
+    fields.first_bin + (
+      (
+        codes0 >> fields.shift
+      ) & fields.mask
+    )
+  ) AS slot_bin,
   COUNT(*) AS weight
 FROM sqltree_counted_1
 CROSS JOIN (VALUES
   (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)) AS fields(word, shift, mask, first_bin)
 GROUP BY
-  1,
-  2;
+  1;
 
 -- Route each row to its child node. `splits` says which code to read and what to compare it with, and `routes` gives
 -- the child. While the tree grows, a row with a missing value joins both children, each with a share of its weight.
@@ -298,7 +308,7 @@ FROM sqltree_routed_3 AS stored;
 -- Give the optimizer statistics on the temporary table.
 ANALYZE sqltree_2;
 
--- Count the histograms of a level: the weight of each node and class (`slot`) in each feature's `bin`.
+-- Count the histograms of a level. `slot_bin` packs a node, a class and the bin of a feature.
 WITH sqltree_counted_0 AS (
   SELECT
     CAST(node AS INT) * 3 + y AS slot,
@@ -309,19 +319,19 @@ WITH sqltree_counted_0 AS (
     node < 2
 )
 SELECT
-  slot,
-  fields.first_bin + (
-    (
-      codes0 >> fields.shift
-    ) & fields.mask
-  ) AS bin,
+  CAST(slot AS BIGINT) * 256 + (
+    fields.first_bin + (
+      (
+        codes0 >> fields.shift
+      ) & fields.mask
+    )
+  ) AS slot_bin,
   SUM(w) AS weight
 FROM sqltree_counted_0
 CROSS JOIN (VALUES
   (0, 13, 3, 0), (0, 7, 63, 4), (0, 0, 127, 60)) AS fields(word, shift, mask, first_bin)
 GROUP BY
-  1,
-  2;
+  1;
 
 -- Free the disk space of a temporary table now, instead of at the end of the transaction.
 TRUNCATE sqltree_2;

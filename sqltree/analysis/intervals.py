@@ -3,7 +3,7 @@
 All operations are elementwise, on arrays that broadcast together. Where there are no rows, the value is NaN.
 """
 
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import betainc, gammaincinv, ndtri, stdtrit
@@ -90,6 +90,3 @@ class Mean(NamedTuple):
         # With no variance, even a rounding error would be significant.
         is_equal = np.isclose(self.value, other.value, rtol=1e-9, atol=1e-9 * np.nanmax(np.abs(other.value)))
         return np.asarray(~is_equal & (np.abs(self.value - other.value) > critical_value * standard_error))
-
-
-Statistic = TypeVar("Statistic", Rate, EventRate, Mean)

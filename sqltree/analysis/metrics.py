@@ -35,8 +35,8 @@ class Metrics:
     baseline: float
     accuracy: float | None = None
     confusion: pd.DataFrame | None = None
-    precision: "pd.Series[float] | None" = None
-    recall: "pd.Series[float] | None" = None
+    precision: pd.Series[float] | None = None
+    recall: pd.Series[float] | None = None
     log_loss: float | None = None
     positive: Value | None = None
     auc: float | None = None

@@ -14,7 +14,7 @@ from sqltree.model.ensemble import AnyModel
 from sqltree.sources.references import table_named
 
 
-def predict(model: AnyModel, data: object, con: object = None) -> "pd.Series":
+def predict(model: AnyModel, data: object, con: object = None) -> pd.Series:
     """Implements `Tree.predict`."""
     with open_scoring(model, data, con) as (rows, compiler):
 
@@ -57,7 +57,7 @@ def scoring_query(rows: ScoringSource, compiler: Scorer, outputs: Outputs) -> ex
     return compiler.query.subquery(output_columns(compiler, rows.source.fields, outputs), keeps_order=True)
 
 
-def decode_predictions(model: AnyModel, encoded: pa.ChunkedArray) -> "pd.Index":
+def decode_predictions(model: AnyModel, encoded: pa.ChunkedArray) -> pd.Index:
     """Fetched values of `Compiler.encoded_prediction`, as labels of the target's own type or as numbers."""
     classes = model.target.classes
     if not classes:

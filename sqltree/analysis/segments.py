@@ -205,10 +205,10 @@ def _leaf_arrays(model: Model) -> TreeArrays:
     return model.tree[np.array([leaf.index for leaf in model.leaves])]
 
 
-def _comparison_columns(
+def _comparison_columns[Statistic: (intervals.Rate, intervals.EventRate, intervals.Mean)](
     name: str,
-    whole: tuple[intervals.Statistic, intervals.Statistic],
-    fractional: tuple[intervals.Statistic, intervals.Statistic],
+    whole: tuple[Statistic, Statistic],
+    fractional: tuple[Statistic, Statistic],
 ) -> dict[str, Any]:
     """The five columns for one statistic: its training value, its new value and interval, and whether it moved."""
     (training, now), (divided_in_training, divided_now) = whole, fractional

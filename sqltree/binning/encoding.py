@@ -44,7 +44,7 @@ class EncodedRows:
     is_large: bool
     n_rows: int
 
-    def then(self, step: str, query: exp.Query) -> "EncodedRows":
+    def then(self, step: str, query: exp.Query) -> EncodedRows:
         """Continue with the result of a query that reads these rows, as a CTE named after `step`."""
         return replace(self, relation=self.relation.then(step, query))
 

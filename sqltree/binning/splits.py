@@ -61,7 +61,7 @@ class BinSplits(ArrayTable):
         """Which branches, numbered through all the splits, belong to which split."""
         return RaggedIndex(self.n_branches)
 
-    def without_branches(self, is_removed: Mask) -> "BinSplits":
+    def without_branches(self, is_removed: Mask) -> BinSplits:
         """Remove the marked (n_branches in all,) branches, with their codes, and number the others anew."""
         branches, is_kept = self.branch_index, (~is_removed).astype(np.int64)
         n_branches = branches.sum(is_kept)

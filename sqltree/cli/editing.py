@@ -13,7 +13,7 @@ from sqltree.options import GROW_OPTIONS
 save = click.option("--save", metavar="MODEL", type=click.Path(dir_okay=False), help="Write the new tree to this file.")
 
 
-def _deliver(tree: "sqltree.Tree", path: str | None) -> None:
+def _deliver(tree: sqltree.Tree, path: str | None) -> None:
     click.echo(tree)
     if path is not None:
         tree.save(path)

@@ -10,6 +10,7 @@ import sqltree
 from sqltree.cli.options import columns, db, given, number_or_text, repeatable, split, verbose
 from sqltree.option_fields import alternatives, declared_options
 from sqltree.options import BoostingArguments, ColumnNames, FitArguments, ForestArguments, Label, RankArguments
+lazy from sqltree.cli.output import write_frame
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -52,7 +53,7 @@ MAPPINGS: dict[str, tuple[str, Callable[[Sequence[str]], object]]] = {
 """How each option that takes a mapping is written, and its parser."""
 
 
-def _click_option(declared: "Field[Any]") -> Decorator:
+def _click_option(declared: Field[Any]) -> Decorator:
     """Make the command line's form of an option. It has no default, so an option that is not given is left out."""
     name, help = declared.name, declared.metadata["help"]
     flag = name.replace("_", "-")
@@ -79,7 +80,7 @@ def _click_option(declared: "Field[Any]") -> Decorator:
     return click.option(f"--{flag}", type=parser, metavar=metavar, required=name == "target", help=help)
 
 
-def click_options(declarations: "Iterable[Field[Any]]") -> Decorator:
+def click_options(declarations: Iterable[Field[Any]]) -> Decorator:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         for declared in reversed(list(declarations)):
             command = _click_option(declared)(command)
@@ -127,6 +128,4 @@ fit_boosted = _ensemble_command("fit_boosted", BoostingArguments, "Learn gradien
 @verbose
 def rank(output: str | None, **options: Any) -> None:
     """Rank the columns of DATA by how well each predicts the target."""
-    from sqltree.cli.output import write_frame
-
     write_frame(sqltree.rank_features(**given(options)), output)

@@ -16,7 +16,7 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def load_tree(path: str) -> "sqltree.Tree":
+def load_tree(path: str) -> sqltree.Tree:
     """Load a file for a command that needs one tree."""
     model = sqltree.load(path)
     if not isinstance(model, sqltree.Tree):

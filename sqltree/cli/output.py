@@ -32,7 +32,7 @@ def write_frame(frame: pd.DataFrame, path: str | None) -> None:
         write_rows(iter([to_arrow(frame, {})]), path)
 
 
-def _aligned_column(heading: str, values: "pd.Series[Any]") -> list[str]:
+def _aligned_column(heading: str, values: pd.Series[Any]) -> list[str]:
     """A column's heading and values, padded to one width. Numbers align to the right, and text to the left."""
     is_numeric = pd.api.types.is_numeric_dtype(values)
 

@@ -7,6 +7,10 @@ import click
 
 import sqltree
 from sqltree.cli.options import columns, db, given, load_tree, repeatable, split, verbose, weight
+lazy from sqltree.analysis.predict import scoring_query
+lazy from sqltree.analysis.scoring import open_scoring
+lazy from sqltree.cli.output import write_rows
+lazy from sqltree.compiler.export import Outputs
 
 
 def _parse_renames(texts: Sequence[str]) -> dict[str, str]:
@@ -82,11 +86,6 @@ def predict(
     if into is not None:
         tree.predict_into(into, data, con=con, replace=replace, **options)
         return
-
-    from sqltree.analysis.predict import scoring_query
-    from sqltree.analysis.scoring import open_scoring
-    from sqltree.cli.output import write_rows
-    from sqltree.compiler.export import Outputs
 
     with open_scoring(tree.model, data, con) as (rows, compiler):
         write_rows(rows.engine.batches(scoring_query(rows, compiler, Outputs(**options))), output)

@@ -3,15 +3,14 @@
 import sys
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+lazy import pandas as pd
 
 import sqltree
 from sqltree.cli.options import load_tree, verbose
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from sqltree.cli.output import write_frame
+lazy from sqltree.model.saving import atomically
 
 TABLE_FORMATS = ["rules", "nodes", "importances"]
 FORMATS = ["text", *TABLE_FORMATS, "html", "svg", "png", "dot"]
@@ -31,9 +30,6 @@ def show(
     model: str, format: str | None, output: str | None, full: bool, n_leaves: int | None, title: str | None
 ) -> None:
     """Show a saved tree as text, rules, a web page or a picture."""
-    from sqltree.cli.output import write_frame
-    from sqltree.model.saving import atomically
-
     format = format or _infer_format(output)
     if format in ("text", "importances") and isinstance(ensemble := sqltree.load(model), sqltree.Ensemble):
         _show_ensemble(ensemble, format, output)
@@ -52,10 +48,7 @@ def show(
             temporary.write_bytes(_render(tree, format, full, title))
 
 
-def _show_ensemble(ensemble: "sqltree.Ensemble", format: str, output: str | None) -> None:
-    from sqltree.cli.output import write_frame
-    from sqltree.model.saving import atomically
-
+def _show_ensemble(ensemble: sqltree.Ensemble, format: str, output: str | None) -> None:
     if format == "importances":
         write_frame(ensemble.importances(), output)
     elif output is None:
@@ -74,7 +67,7 @@ def _infer_format(output: str | None) -> str:
     return format
 
 
-def _table(tree: "sqltree.Tree", format: str, for_file: bool) -> "pd.DataFrame":
+def _table(tree: sqltree.Tree, format: str, for_file: bool) -> pd.DataFrame:
     """The frame for one of the `TABLE_FORMATS`. On screen, the rules omit their SQL and put the long text last."""
     if format == "rules":
         rules = tree.rules()
@@ -82,7 +75,7 @@ def _table(tree: "sqltree.Tree", format: str, for_file: bool) -> "pd.DataFrame":
     return tree.to_frame().drop(columns="runners_up") if format == "nodes" else tree.importances()
 
 
-def _render(tree: "sqltree.Tree", format: str, full: bool, title: str | None) -> bytes:
+def _render(tree: sqltree.Tree, format: str, full: bool, title: str | None) -> bytes:
     """The file's contents for any format that is not a table."""
     if format in ("svg", "png"):
         image = BytesIO()

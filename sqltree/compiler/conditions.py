@@ -1,7 +1,5 @@
 """The condition that a branch, or a whole path, puts on one feature."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

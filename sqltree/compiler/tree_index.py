@@ -3,8 +3,6 @@
 Leaves are in preorder, so the leaves of any subtree form one `range` of leaf indices.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

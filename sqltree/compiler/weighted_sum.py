@@ -31,7 +31,7 @@ class PathStep(NamedTuple):
     taken: BinaryBranch
     other: BinaryBranch
 
-    def swapped(self) -> "PathStep":
+    def swapped(self) -> PathStep:
         return PathStep(self.other, self.taken)
 
 

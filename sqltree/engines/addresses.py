@@ -36,7 +36,7 @@ def is_file(con: object, header: bytes = b"") -> bool:
     try:
         with Path(con).expanduser().open("rb") as file:
             return file.read(len(header)) == header
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return not header
 
 

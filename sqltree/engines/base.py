@@ -1,7 +1,5 @@
 """The interface to a database: running statements, reading the user's data, and storing scratch tables."""
 
-from __future__ import annotations
-
 import logging
 import secrets
 from abc import abstractmethod
@@ -277,7 +275,7 @@ def arrow_column(values: Sequence[object], type: pa.DataType | None = None) -> p
     """Convert a driver's values to an array of shape (n_rows,). Values that fit no Arrow type become text."""
     try:
         return pa.array(values, type)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 

@@ -67,8 +67,8 @@ class FileTable(NamedTuple):
     """
 
     table: exp.Expr
-    type_warnings: Mapping[str, str] = {}
-    notations: Mapping[str, Notation] = {}
+    type_warnings: Mapping[str, str] = frozendict()
+    notations: Mapping[str, Notation] = frozendict()
     row_index: str | None = None
     notes: tuple[str, ...] = ()
 

@@ -36,7 +36,7 @@ class Grid:
     size: int = N_CELLS
     covers_all: bool = False
 
-    def covering(self, low: float, high: float) -> "Grid":
+    def covering(self, low: float, high: float) -> Grid:
         """Extend the grid over this range, unless that would take far more cells or rounding would blur them."""
         first, last = self.position(np.array([low, high])).tolist()
         if not (last - first < 4 * N_CELLS and abs(self.start) * self.density < 1e12):

@@ -3,8 +3,6 @@
 The defaults are portable SQL. An engine overrides them where it has something faster, or must steer its optimizer.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """`BinCounts`: the result of a histogram query, sorted, and its conversion to `Histograms`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise

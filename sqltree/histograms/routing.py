@@ -17,10 +17,11 @@ A row with a missing value matches a route to every child, and so is divided amo
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from sqlglot import exp
 
 from sqltree.arrays import Floats, Ints, Mask
@@ -54,13 +55,13 @@ class Routing:
     has_missing: Mask
     has_unseen: Mask
 
-    def select(self, rows: Mask) -> "Routing":
+    def select(self, rows: Mask) -> Routing:
         """Keep the routing of only some of the splits."""
         branches = rows.repeat(self.splits.n_branches)
         by_branch = self.child[branches], self.share[branches]
         return Routing(self.node[rows], self.splits[rows], *by_branch, self.has_missing[rows], self.has_unseen[rows])
 
-    def keeping(self, nodes: Ints) -> "Routing":
+    def keeping(self, nodes: Ints) -> Routing:
         """Also keep the rows of these nodes where they are, by a split of one branch."""
         ones, zeros, no = np.ones_like(nodes), np.zeros_like(nodes), np.zeros(len(nodes), dtype=bool)
         nan = np.full(len(nodes), np.nan)
@@ -157,10 +158,10 @@ def _route_table(routing: Routing, first_key: Ints, whole: _Routes, divided: _Ro
     """Return each route's `route_key`, `child` and `share`. The shares of a split also divide [0, 1) into ranges."""
     branches = routing.splits.branch_index
     range_end = branches.cumsum(routing.share, branches.sum(routing.share))
-    split, offset, branch = map(np.append, whole, divided)
+    split, offset, branch = map(np.append, whole, divided, strict=True)
     ones = np.ones(len(whole.split))
     share, high = np.append(ones, routing.share[divided.branch]), np.append(ones, range_end[divided.branch])
-    columns = {
+    columns: dict[str, NDArray[Any]] = {
         "route_key": first_key[split] + offset,
         "child": routing.child[branch].astype(np.int32),  # Every stored row has a node, so the type is narrow.
         "share": share,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import takewhile
 from threading import Event
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +28,6 @@ from sqltree.ragged import RaggedIndex
 
 MAX_RESULT_ROWS = 2**22
 """The most groups that one query should return. Four times as many sums are kept for sibling subtraction."""
-
-Result = TypeVar("Result")
 
 
 class _Subtraction(NamedTuple):
@@ -81,7 +79,7 @@ class HistogramSource:
         by_number = sum_by_node(self._table.rows, len(self._node_of_number), self._node_aggregates)
         return by_number[self._node_of_number.argsort()]
 
-    def map_histograms(self, function: Callable[[Histograms], Result]) -> list[Result]:
+    def map_histograms[Result](self, function: Callable[[Histograms], Result]) -> list[Result]:
         """Call a function on the level's histograms, in chunks. They cover the open nodes, and perhaps others.
 
         There is one query for each batch of features. While the database runs one, a second thread works on the one
@@ -176,7 +174,7 @@ class HistogramSource:
         return counted, subtracted
 
 
-def _wait_for(future: Future[Result]) -> Result:
+def _wait_for[Result](future: Future[Result]) -> Result:
     while wait([future], timeout=0.1).not_done:
         pass  # A wait with no timeout would miss a Ctrl-C that reaches another thread.
     return future.result()

@@ -1,7 +1,5 @@
 """`Histograms`: the sums of the target for each node, feature and bin, kept only for the bins that have rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

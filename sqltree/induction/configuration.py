@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +20,8 @@ from sqltree.model.target import Target, find_class
 from sqltree.option_fields import Range, check_number
 from sqltree.options import ClassOptions, RateOptions, Task, TreeOptions
 
-Options = TypeVar("Options", bound=TreeOptions)
 
-
-def with_algorithm_defaults(options: Options) -> Options:
+def with_algorithm_defaults[Options: TreeOptions](options: Options) -> Options:
     """Check the names of the algorithm and the criterion, and fill in the options that were left to the algorithm."""
     check_choice("algorithm", options.algorithm, SPLITTERS)
     check_choice("criterion", options.criterion, [*OBJECTIVES, None])

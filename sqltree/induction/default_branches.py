@@ -25,7 +25,7 @@ def with_default_branches(grown: GrownTrees, rows: EncodedRows, splitter: Splitt
     grown = default_to_heaviest(grown)
     if splitter.search.missing_is_value:  # Growth has divided no row.
         return grown
-    if any(rows.mappers[feature].column.null_share for feature in np.unique(grown.splits.feature)):
+    if any(rows.mappers[feature].column.null_share for feature in np.unique(grown.splits.feature).tolist()):
         grown = _recount(grown, rows, splitter)
     is_removed = _is_too_light(grown.trees, splitter, forced_depth)
     if is_removed.any():

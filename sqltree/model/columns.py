@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import StrEnum
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Value: TypeAlias = bool | int | float | Decimal | date | time | datetime | str
+Value = bool | int | float | Decimal | date | time | datetime | str
 """A value of a column that is not NULL, as Python holds it."""
-Names: TypeAlias = str | Iterable[str] | None
+Names = str | Iterable[str] | None
 """An option that takes one column name or several."""
-Classes: TypeAlias = bool | str | Iterable[Value]
+Classes = bool | str | Iterable[Value]
 """An option that takes a list of classes, or True for all of them."""
-Notation: TypeAlias = Literal["point", "comma", "day first", "month first", "year first"]
+Notation = Literal["point", "comma", "day first", "month first", "year first"]
 """The decimal separator or the order of a date, in a column that a file holds as text."""
 
 

@@ -88,7 +88,7 @@ def is_plain(text: str) -> bool:
         return False
     try:
         tree = sqlglot.parse_one(text, "duckdb")
-    except (SqlglotError, RecursionError):
+    except SqlglotError, RecursionError:
         return False
     return all(isinstance(node, ALLOWED_NODES) and not _may_read_outside_row(node) for node in tree.walk())
 

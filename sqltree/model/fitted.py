@@ -1,7 +1,5 @@
 """`Model`: everything that a fit learned."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple

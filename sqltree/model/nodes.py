@@ -1,7 +1,5 @@
 """`Node`, the read-only view of one node that users, reports and the SQL compiler work with."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from sqltree.arrays import TIE

@@ -80,7 +80,7 @@ class RunnerUp(_RunnerUpFields):
 
     split: Split | None = None
 
-    def given_by(self, split: Split) -> "RunnerUp":
+    def given_by(self, split: Split) -> RunnerUp:
         if sum(map(len, split.groups)) <= MAX_RUNNER_UP_VALUES:
             self.split = Split(split.feature, split.cuts, split.groups)
         return self

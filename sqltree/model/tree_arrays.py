@@ -1,18 +1,13 @@
 """The one array form of a tree, used for growth, pruning, validation and saving."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sqltree.arrays import ArrayTable, Floats, Ints, Labels, Mask
 from sqltree.ragged import RaggedArray, RaggedIndex
-
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +43,9 @@ class TreeArrays(ArrayTable):
         return cls(parent, np.full(count, -1), np.full(count, "", object), weight, statistics, np.empty((count, 0)))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TreeArrays) and all(map(np.array_equal, self._columns(), other._columns()))
+        return isinstance(other, TreeArrays) and all(
+            map(np.array_equal, self._columns(), other._columns(), strict=True)
+        )
 
     # Structure
 
@@ -86,7 +83,7 @@ class TreeArrays(ArrayTable):
 
     # Passing values down and up
 
-    def along_path(self, operation: np.ufunc, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    def along_path[Scalar: np.generic](self, operation: np.ufunc, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Reduce each node's value with those of all its ancestors, by an operation such as `np.add`.
 
         Each pass doubles the length of the path that is covered, so a deep tree takes few passes.
@@ -102,7 +99,7 @@ class TreeArrays(ArrayTable):
         """Mark the nodes of `tops` and all their descendants."""
         return self.along_path(np.logical_or, tops)
 
-    def over_subtree(self, operation: np.ufunc, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    def over_subtree[Scalar: np.generic](self, operation: np.ufunc, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Reduce each node's value with those of all its descendants. `values` has shape (n_nodes, ...)."""
         result = values.copy()
         for level in reversed(self.levels[1:]):

@@ -1,12 +1,11 @@
 """Choosing another size for a fitted tree. This needs no query."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
+lazy import pandas as pd
 
 from sqltree.errors import SQLTreeError, check_choice
 from sqltree.induction.objectives import objective_of
@@ -15,17 +14,12 @@ from sqltree.option_fields import Range, check_number
 from sqltree.options import Loss
 from sqltree.pruning.cost_complexity import PruningPath, pruning_path
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 SUMMARY_LEAVES = 16
 """A tree with more than twice this many leaves is shown by a subtree of about this many."""
 
 
 def path_frame(model: Model, loss: Loss | None) -> pd.DataFrame:
     """Return the frame of `Tree.pruning_path`."""
-    import pandas as pd
-
     path = _path_of(model, loss)
     frame = pd.DataFrame({"alpha": path.alpha, "n_leaves": path.n_leaves, "loss": path.sum_over_leaves(path.loss)})
     if model.validation and model.validation.sizes and loss in (None, model.prune_loss):

@@ -1,12 +1,11 @@
 """A node in the tree diagram: a card with its condition, a bar of its class shares, its prediction and its size."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
@@ -14,9 +13,6 @@ from sqltree.model.nodes import Node
 from sqltree.report import formatting
 from sqltree.report.figures import text_width
 from sqltree.report.palette import MUTED_TEXT, TEXT
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Lengths are in inches, and font sizes in points.
 PADDING = 0.08

@@ -1,23 +1,20 @@
 """The tree as a diagram: a card for each node, joined by ribbons whose widths are proportional to their rows."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import PolyCollection
+lazy from matplotlib.figure import Figure
 
 from sqltree.arrays import Floats
 from sqltree.model.fitted import Model
 from sqltree.model.nodes import Node
 from sqltree.report import captions, cards, figures, layout
 from sqltree.report.palette import GREY, MUTED_TEXT, WHITE, BarSegment, Palette, blend
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # Lengths are in inches.
 MARGIN = 0.25
@@ -202,8 +199,6 @@ def _card_box(node: Node, geometry: DiagramGeometry, palette: Palette, card: car
 
 
 def _draw_polygons(axes: Axes, polygons: list[Polygon], edge_width: float) -> None:
-    from matplotlib.collections import PolyCollection
-
     vertices, fills, edges = zip(*polygons, strict=True)
     collection = PolyCollection(vertices, facecolors=fills, edgecolors=edges, linewidths=edge_width, clip_on=False)
     axes.add_collection(collection, autolim=False)

@@ -1,14 +1,9 @@
 """The metrics with a `plot` method. It is added here because `analysis` may not import `report`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure
 
 from sqltree.analysis.metrics import Metrics
 from sqltree.report import charts
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Evaluation(Metrics):

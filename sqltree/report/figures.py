@@ -1,19 +1,20 @@
 """The style and helpers that all figures share. Matplotlib is optional, so it is imported only when used."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.font_manager import FontProperties, get_font_names
+lazy from matplotlib.lines import Line2D
+lazy from matplotlib.textpath import text_to_path
 
 from sqltree.errors import SQLTreeError
 from sqltree.report.formatting import distinct_labels, one_line, truncate
 from sqltree.report.palette import GRID, MUTED_TEXT, TEXT, WHITE
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 DPI = 130
 # A large figure gets a lower DPI, to bound the memory of its image and stay within Matplotlib's size limit.
@@ -54,10 +55,10 @@ FALLBACK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial
 def styled() -> Iterator[None]:
     """Apply the shared style within a block or a decorated function, and restore Matplotlib's settings afterwards."""
     try:
-        from matplotlib import rc_context
+        style = rc_context({**STYLE, "font.family": _fonts()})
     except ImportError as error:
         raise SQLTreeError('Pictures need Matplotlib, the "plot" extra: pip install matplotlib') from error
-    with rc_context({**STYLE, "font.family": _fonts()}):
+    with style:
         yield
 
 
@@ -66,8 +67,6 @@ def new_figure(width: float, height: float, manual_layout: bool = False) -> Figu
 
     It is not registered with pyplot, so a notebook shows it once, as a cell's result, and it need not be closed.
     """
-    from matplotlib.figure import Figure
-
     dpi = min(DPI, (MAX_PIXELS / (width * height)) ** 0.5, MAX_SIDE_PIXELS / max(width, height))
     figure = Figure((width, height), dpi=dpi)
     figure.set_layout_engine("none" if manual_layout else "constrained")
@@ -87,8 +86,6 @@ def short_label(text: str, max_length: int = 40) -> str:
 
 def add_legend(figure: Figure, entries: Sequence[tuple[str, str]], **options: Any) -> None:
     """Add a legend of (text, colour) entries. The options go to `Figure.legend`."""
-    from matplotlib.lines import Line2D
-
     handles = [Line2D([], [], color=colour, marker="s", markersize=8, linestyle="") for _, colour in entries]
     labels = [f" {label}" for label in short_labels((text for text, _ in entries), 28)]
     figure.legend(handles, labels, handletextpad=0, columnspacing=1, **options)
@@ -102,9 +99,6 @@ def text_width(text: str, size: float, bold: bool = False) -> float:
 @cache
 def _character_width(character: str, bold: bool) -> float:
     """The width in points that one character adds to a line, at a font size of 1."""
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
-
     font = FontProperties(family=_fonts(), weight="bold" if bold else "normal", size=1)
     # Measured between two bars, so that the blank space on either side of the character counts.
     with_bars = text_to_path.get_text_width_height_descent(f"|{character}|", font, False)[0]
@@ -115,8 +109,6 @@ def _character_width(character: str, bold: bool) -> float:
 @cache
 def _fonts() -> list[str]:
     """Matplotlib's own font, then those of the fallback fonts that are installed."""
-    from matplotlib.font_manager import get_font_names
-
     return ["DejaVu Sans", *sorted(set(FALLBACK_FONTS) & set(get_font_names()))]
 
 

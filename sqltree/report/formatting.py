@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from sqltree.model.columns import Value, show
 from sqltree.model.fitted import Model
@@ -143,6 +143,6 @@ def distinct_labels(texts: Sequence[str], max_length: int) -> list[str]:
         alike[truncate(text, max_length)].add(text)
     labels: dict[str, str] = {}
     for label, group in alike.items():
-        start = len(commonprefix(list(group)))  # noqa: RUF071  These are not paths.
+        start = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False)))
         labels |= {text: f"...{truncate(text[start:], max_length - 3)}" if len(group) > 1 else label for text in group}
     return [labels[text] for text in texts]

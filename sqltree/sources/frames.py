@@ -66,7 +66,7 @@ def category_orders(frame: pd.DataFrame) -> dict[str, tuple[Value, ...]]:
 def mixed_columns(frame: pd.DataFrame) -> list[str]:
     """Return the names of the columns that hold both numbers and strings."""
 
-    def is_mixed(values: "pd.Series[Any]") -> bool:
+    def is_mixed(values: pd.Series[Any]) -> bool:
         if values.dtype != object or not pd.api.types.infer_dtype(values).startswith("mixed"):
             return False
         types = set(map(type, values.dropna()))
@@ -75,7 +75,7 @@ def mixed_columns(frame: pd.DataFrame) -> list[str]:
     return [str(label) for label, values in frame.items() if is_mixed(values)]
 
 
-def _series_to_arrow(values: "pd.Series[Any]") -> pa.Array:
+def _series_to_arrow(values: pd.Series[Any]) -> pa.Array:
     """Convert a pandas column. NaN becomes NULL. Intervals, periods and mixed objects become text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes = values.cat.codes.to_numpy()
@@ -86,7 +86,7 @@ def _series_to_arrow(values: "pd.Series[Any]") -> pa.Array:
     if not isinstance(values.dtype, pd.IntervalDtype | pd.PeriodDtype):
         try:
             return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, TypeError, OverflowError):
+        except pa.ArrowException, TypeError, OverflowError:
             pass
     return pa.array([str(value) for value in values], pa.string(), mask=values.isna().to_numpy(dtype=bool))
 

@@ -50,7 +50,7 @@ class Source:
     row_indexes: frozenset[str] = frozenset()
     notations: Mapping[str, Notation] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    index: "pd.Index | None" = None
+    index: pd.Index | None = None
     missing_column_hint: str = ""
 
     def column(self, name: str) -> Field:

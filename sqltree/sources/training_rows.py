@@ -68,7 +68,7 @@ class TrainingRows:
         rows = self.select([*aliases, *["w"] * self.is_weighted]).subquery("training", copy=False)
         return select(template, rows=rows, weight=sum_of_weights(self.is_weighted), **parts)
 
-    def with_weight_unit(self, unit: float) -> "TrainingRows":
+    def with_weight_unit(self, unit: float) -> TrainingRows:
         """Divide the weights by a unit, such as their mean, so that the user's unit does not matter."""
         weight = sql(":w / :unit", w=self.expressions["w"].copy(), unit=self.engine.dialect.literal(unit))
         total = float(f"{self.total_weight / unit:.14g}")
@@ -89,20 +89,20 @@ class TrainingRows:
         mean, deviation = self.mean_and_deviation()
         return deviation / mean * deviation if mean else 0.0
 
-    def projected(self, aliases: Iterable[str]) -> "TrainingRows":
+    def projected(self, aliases: Iterable[str]) -> TrainingRows:
         """Keep only these columns and the weight, in a materialized CTE that a statement may read many times."""
         expressions = {name: exp.column(name, "source") for name in [*aliases, *["w"] * self.is_weighted]}
         relation = self.relation.then("projected", self.select(expressions)).materialized()
         return replace(self, relation=relation, expressions=expressions, conditions=())
 
-    def with_row_ids(self) -> "TrainingRows":
+    def with_row_ids(self) -> TrainingRows:
         """Add the column `id`, the engine's row number. Rows that are not in a table are first copied to one."""
         table, rows = self.relation.table, self
         if not (isinstance(table, exp.Table) and self.engine.has_row_ids(table)):
             rows = self.stored(self.select(self.expressions))
         return replace(rows, expressions={**rows.expressions, "id": exp.column(self.engine.row_id or "", "source")})
 
-    def stored(self, query: exp.Query) -> "TrainingRows":
+    def stored(self, query: exp.Query) -> TrainingRows:
         """Read from a temporary copy of a query's result, which has a column for each alias."""
         copy = self.engine.store(self.relation.then("input", query))
         expressions = {name: exp.column(name, "source") for name in self.expressions}

@@ -116,7 +116,7 @@ def _count_whole_rows(
     """Count a tree that mixes as its rules select the rows: each in one leaf. None if no row can have been divided."""
     objective, aggregates = splitter.objective, splitter.objective.node_aggregates
     held_out = folds.held_out if plan and plan.adds_held_out_counts else None
-    features = np.unique(grown.splits.feature[tree.split[~tree.is_leaf]])
+    features = np.unique(grown.splits.feature[tree.split[~tree.is_leaf]]).tolist()
     if not held_out and not any(splitter.mappers[feature].column.null_share for feature in features):
         return None
     splits = default_to_heaviest(replace(grown, trees=tree)).splits

@@ -187,5 +187,5 @@ def _size_scores(
     if len(objective.target.classes) == 2:
         auc = auc_of_subtrees(curves.fold_path, curves.match, folds.values(shrinkage)[:, 1], folds.held_out)
         columns += [auc] if np.isfinite(auc).all() else []
-    sizes = map(SizeScore, path.n_leaves.tolist(), *(column.tolist() for column in columns))
+    sizes = map(SizeScore, path.n_leaves.tolist(), *(column.tolist() for column in columns), strict=True)
     return tuple(size.scaled(objective.reported_unit(loss)) for size in sizes)

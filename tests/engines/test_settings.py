@@ -18,7 +18,6 @@ from sqltree.syntax import select
 from tests.engines import databases
 
 FEATURES = ["Size (cm)", "plan", "at", "member", "price"]
-ON_DUCKDB_1 = duckdb.__version__.startswith("1.")
 
 
 @cache
@@ -69,13 +68,11 @@ def results(con):
 
 DUCKDB_SETTINGS = {
     "order": "default_order = 'desc'; default_null_order = 'nulls_first'",
-    "text": "default_collation = 'nocase.noaccent'; preserve_identifier_case = "
-    + ("false" if ON_DUCKDB_1 else "'uppercase'"),
+    "text": "default_collation = 'nocase.noaccent'; preserve_identifier_case = 'uppercase'",
     "numbers": "integer_division = true; ieee_floating_point_ops = false",
     "time": "TimeZone = 'Pacific/Chatham'; Calendar = 'japanese'; disable_timestamptz_casts = true",
     "lossless": "arrow_lossless_conversion = true; arrow_large_buffer_size = true",
-    "views": "arrow_output_version = '1.5'; arrow_output_list_view = true"
-    + "; produce_arrow_string_view = true" * ON_DUCKDB_1,
+    "views": "arrow_output_version = '1.5'; arrow_output_list_view = true",
     "plans": "preserve_insertion_order = false; disabled_optimizers = 'join_order,statistics_propagation'",
 }
 ALL_SETTINGS = "; ".join(DUCKDB_SETTINGS.values())

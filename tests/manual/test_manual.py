@@ -1,4 +1,4 @@
-"""The code in the README and the manual runs, what they show of its output is current, and their links lead somewhere."""
+"""The code in the README and the manual runs, the output that they show is current, and their links work."""
 
 import os
 import re

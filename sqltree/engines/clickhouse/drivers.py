@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
+lazy from clickhouse_connect.driver.client import Client
+lazy from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from sqltree.engines.addresses import is_from_package
 from sqltree.engines.interrupts import InterruptListener
@@ -71,9 +73,6 @@ class ClickHouseConnect(ClickHouseDriver):
     """A server, over HTTP. Settings go with each request, so the client's own are never changed."""
 
     def __init__(self, client: Any) -> None:
-        from clickhouse_connect.driver.client import Client
-        from clickhouse_connect.driver.exceptions import ClickHouseError
-
         if not isinstance(client, Client):
             raise SQLTreeError(f"con must be a Client of clickhouse-connect, not its {type(client).__name__}.")
         self._client, self.errors = client, (ClickHouseError,)

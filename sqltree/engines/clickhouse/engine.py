@@ -48,7 +48,7 @@ DESCRIBE_TABLE = """
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["ClickHouseEngine"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[ClickHouseEngine]:
     yield ClickHouseEngine(driver_for(con), scratch)
 
 

@@ -21,7 +21,7 @@ _connection_locks_guard = threading.Lock()
 
 
 def relation_connection(data: object) -> duckdb.DuckDBPyConnection | None:
-    """Return the connection of a DuckDB relation. None for other data, and before DuckDB 2, which hides it."""
+    """Return the connection of a DuckDB relation. None for other data. DuckDB has no public call for it."""
     return getattr(data, "_con", None) if isinstance(data, duckdb.DuckDBPyRelation) else None
 
 

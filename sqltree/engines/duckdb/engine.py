@@ -65,7 +65,7 @@ ATTACHMENTS = """
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["DuckDBEngine"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[DuckDBEngine]:
     """Yield the engine for a connection or database file. Without `con`, use the relation's or a private database."""
     with acquire_connection(relation_connection(data) if con is None else con, writes) as connection:
         yield DuckDBEngine(connection, scratch)

@@ -5,7 +5,6 @@ Its fastest joins and aggregates use perfect hashing, which it picks when it can
 
 from collections.abc import Sequence
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 from sqlglot import exp
@@ -19,8 +18,6 @@ from sqltree.syntax import alias, call, copy_if_attached, sql
 
 MAX_INLINE_VALUES = 8000
 """Up to this many, constants are quicker to parse than to register as an Arrow table."""
-GRID_JOIN = "LEFT" if duckdb.__version__.startswith("1.") else None
-"""An inner join is the faster, but in a chain of them DuckDB 1 builds its hash table on the rows, not the grid."""
 
 
 class DuckDBPrimitives(Engine):
@@ -88,7 +85,7 @@ class DuckDBPrimitives(Engine):
             )
         x = call("EPOCH", value) if pa.types.is_temporal(edges.type) else value
         on = exp.column("cell", label).eq(self._cell(sql("CAST(:x AS DOUBLE)", x=x), grid, value_range))
-        return Lookup(code, (join(self.constant_table(cells), label, on, GRID_JOIN),))
+        return Lookup(code, (join(self.constant_table(cells), label, on),))
 
     def edges_to_keep(self, edges: pa.Array, shares: Floats) -> list[int]:
         return edges_to_keep(_as_duckdb_doubles(edges), shares)

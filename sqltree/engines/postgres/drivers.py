@@ -6,8 +6,11 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+lazy import psycopg
+
 from sqltree.engines.addresses import is_from_package, without_secrets
 from sqltree.errors import SQLTreeError
+lazy from sqltree.engines.postgres import psycopg2_driver, psycopg3_driver
 
 
 class Status(IntEnum):
@@ -68,11 +71,8 @@ def open_driver(con: object) -> Iterator[PostgresDriver]:
         with closing(_connect(con)) as connection, open_driver(connection) as driver:
             yield driver
         return
-    if is_from_package(con, "psycopg2"):
-        from sqltree.engines.postgres.psycopg2_driver import open_cursor
-    else:
-        from sqltree.engines.postgres.psycopg3_driver import open_cursor
-    with open_cursor(con) as driver:
+    module = psycopg2_driver if is_from_package(con, "psycopg2") else psycopg3_driver
+    with module.open_cursor(con) as driver:
         yield driver
 
 
@@ -84,8 +84,6 @@ def check_connection(con: object, connection_class: type) -> None:
 
 
 def _connect(address: str) -> Any:
-    import psycopg
-
     try:
         return psycopg.connect(address, autocommit=True, fallback_application_name="sqltree")
     except (psycopg.Error, UnicodeError) as error:

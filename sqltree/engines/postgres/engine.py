@@ -68,7 +68,7 @@ FIND_RELATION = """
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["PostgresEngine"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[PostgresEngine]:
     """Yield the engine for a connection, a URL or a libpq connection string."""
     with open_driver(con) as driver:
         yield PostgresEngine(driver, scratch, writes)
@@ -95,7 +95,7 @@ class PostgresEngine(Engine):
         columns = self._driver.columns
         values = list(zip(*self._driver.cursor.fetchall(), strict=True)) or [()] * len(columns)
         types = [BUILTIN_TYPES.get(column.type_id, UNKNOWN_TYPE)[1] for column in columns]
-        return pa.table([*map(arrow_column, values, types)], names=[column.name for column in columns])
+        return pa.table([*map(arrow_column, values, types, strict=True)], names=[column.name for column in columns])
 
     def _describe(self, text: str) -> list[Field]:
         """Enums and citext count as text. Their type ids vary between databases, so they are looked up."""

@@ -24,8 +24,8 @@ LOST_BY_REPLACING = """
         t.relrowsecurity OR EXISTS (SELECT 1 FROM pg_policy WHERE polrelid = t.oid) AS "row-level security",
         t.relkind = 'p' OR EXISTS (SELECT 1 FROM pg_inherits WHERE t.oid IN (inhrelid, inhparent)) AS "partitioning",
         EXISTS (SELECT 1 FROM pg_index WHERE indrelid = t.oid) AS "indexes",
-        EXISTS (SELECT 1 FROM pg_constraint WHERE conrelid = t.oid)
-            OR EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND attnotnull) AS "constraints",
+        EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND attnotnull)
+            OR EXISTS (SELECT 1 FROM pg_constraint WHERE conrelid = t.oid) AS "constraints",
         EXISTS (SELECT 1 FROM pg_attrdef WHERE adrelid = t.oid) AS "defaults",
         EXISTS (SELECT 1 FROM pg_description WHERE objoid = t.oid AND classoid = t.tableoid) AS "comments",
         EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = t.oid AND NOT tgisinternal) AS "triggers",

@@ -49,7 +49,7 @@ OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["SparkEngine"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[SparkEngine]:
     """Yield the engine for a SparkSession or, without `con`, for the session of the DataFrame `data`."""
     session: Any = data.sparkSession if con is None and isinstance(data, DataFrame) else con
     if not any(base.__name__ == "SparkSession" for base in type(session).__mro__):  # Spark Connect has its own class.

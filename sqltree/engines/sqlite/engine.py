@@ -47,7 +47,7 @@ VALUE_AS_INTEGER = """
 
 
 @contextmanager
-def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator["SQLiteEngine"]:
+def connect(data: object, con: object, scratch: bool, writes: bool) -> Iterator[SQLiteEngine]:
     """Yield the engine for a sqlite3 connection or a database file."""
     if isinstance(con, sqlite3.Connection):
         yield SQLiteEngine(con, scratch)

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 
 import numpy as np
+lazy from scipy import special
 
 from sqltree.arrays import Floats, Ints
 from sqltree.induction.objectives.base import Objective, Scores, SplitSums
@@ -35,8 +36,6 @@ class ChiSquare(SignificanceTest, Classification):
         return pearson_terms(counts, parent)
 
     def test(self, gain: Floats, parent: Floats, n_branches: Ints) -> tuple[Floats, Floats]:
-        from scipy import special
-
         freedom = (n_branches - 1) * ((self.with_class_weights(parent) > 0).sum(axis=0) - 1)
         a, x = np.maximum(freedom, 1) / 2, np.where(freedom > 0, gain, 0) / 2
         if (freedom <= 1).all():  # The square of a normal variable, whose tail is ten times quicker to compute.
@@ -54,8 +53,6 @@ class FTest(SignificanceTest, SquaredError):
     bin_terms = (":y", ":y * :y")
 
     def test(self, gain: Floats, parent: Floats, n_branches: Ints) -> tuple[Floats, Floats]:
-        from scipy import special
-
         weight, total, squares = parent
         spread = squares - total**2 / weight
         is_testable = (spread > 1e-12 * np.abs(squares)) & (weight > n_branches) & (n_branches > 1)

@@ -105,7 +105,7 @@ class Splitter(ABC):
         """Return, for histograms of these kinds, whether `IS NULL` is tried as a split of its own."""
         return False
 
-    def for_forced_splits(self) -> "Splitter":
+    def for_forced_splits(self) -> Splitter:
         """Return a splitter for `first_splits`, which only the user's own limits can refuse."""
         constraints = self.search.constraints
         if constraints.has_user_limits:
@@ -114,7 +114,7 @@ class Splitter(ABC):
             )
         return type(self)(replace(self.options, min_leaf=0), self.objective, self.mappers, constraints)
 
-    def with_bounds(self, bounds: Floats) -> "Splitter":
+    def with_bounds(self, bounds: Floats) -> Splitter:
         """Return a splitter for one level, with the `Constraints.bounds` of its nodes."""
         bounded = copy(self)
         bounded.search = replace(self.search, constraints=replace(self.search.constraints, bounds=bounds))

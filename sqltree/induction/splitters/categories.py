@@ -45,7 +45,7 @@ def _pool_small_categories(histograms: Histograms, search: SplitSearch) -> Ints:
     first = np.full(len(index), np.inf)
     np.minimum.at(first, group, np.where(is_known, index, bins.repeat(bins.lasts) + 0.5))
     rank = np.unique(first[group], return_inverse=True)[1]
-    return np.where(has_branch, rank + bins.repeat(bins.max(-rank)), -1)
+    return np.asarray(np.where(has_branch, rank + bins.repeat(bins.max(-rank)), -1))
 
 
 def best_subsets(histograms: Histograms, search: SplitSearch) -> tuple[Mask, Ints]:

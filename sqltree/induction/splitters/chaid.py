@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+lazy from scipy.optimize import isotonic_regression
 
 from sqltree.arrays import Floats, Ints, Labels, Mask
 from sqltree.histograms.sparse import CHUNK_SIZE, Histograms
@@ -52,7 +53,7 @@ class ChaidSplitter(Splitter):
 
         def log_multiplier() -> Floats:
             columns = (categories.bins.lengths, groups.count(), is_ordered, is_floating)
-            return np.array(list(map(log_bonferroni_multiplier, *(column.tolist() for column in columns))))
+            return np.array(list(map(log_bonferroni_multiplier, *(column.tolist() for column in columns), strict=True)))
 
         groups.merge_similar(self.options.alpha_merge, keep=2 + is_floating)
         groups.place_floating(np.flatnonzero(is_floating))
@@ -71,8 +72,6 @@ class ChaidSplitter(Splitter):
         directions = self.search.constraints.direction_of(categories.feature)
         if not directions.any():
             return categories
-        from scipy.optimize import isotonic_regression  # It is slow to import.
-
         sums = categories.sums.copy()
         for index in np.flatnonzero(directions):
             own = slice(categories.bins.starts[index] + categories.has_missing[index], categories.bins.lasts[index] + 1)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from sqltree.ragged import RaggedArray, RaggedIndex
 
 ROUNDING = 1e-14
 """A gain below this, for each unit of weight, is rounding error."""
-
-Limit = TypeVar("Limit", float, Floats)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +47,10 @@ class Candidates(ArrayTable):
     sum_indexes: RaggedArray
     sum_values: RaggedArray
 
-    def with_scores(self, score: Floats) -> "Candidates":
+    def with_scores(self, score: Floats) -> Candidates:
         return replace(self, scores=replace(self.scores, score=score))
 
-    def with_score_less(self, deduction: Floats) -> "Candidates":
+    def with_score_less(self, deduction: Floats) -> Candidates:
         return self.with_scores(self.scores.score - deduction)
 
     def unpack_sums(self, n_sums: int) -> tuple[Floats, Floats]:
@@ -88,7 +85,7 @@ class SplitSearch:
         nothing, sums = np.empty(0, np.int64), np.empty((self.objective.bin_aggregates.n_additive, 0))
         return self.evaluate(Histograms(nothing, nothing, RaggedIndex(nothing), nothing, sums), nothing)
 
-    def least_weight(self, limit: Limit) -> Limit:
+    def least_weight[Limit: (float, Floats)](self, limit: Limit) -> Limit:
         """Return the least weight that counts as reaching a limit."""
         return limit * (1 - TIE) - self.weight_tolerance
 

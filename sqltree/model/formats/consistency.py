@@ -72,7 +72,7 @@ def _check_structure(model: Model) -> None:
 def _check_weights(tree: TreeArrays, n_classes: int, allows_empty_splits: bool = False) -> None:
     def adds_up(totals: Floats) -> Mask:
         # Small weights are found by subtracting large ones, so rounding errors scale with the root's weight.
-        return np.isclose(totals, tree.weight, rtol=1e-6, atol=1e-6 * tree.weight[0])
+        return np.asarray(np.isclose(totals, tree.weight, rtol=1e-6, atol=1e-6 * tree.weight[0]))
 
     n_statistics = tree.statistics.shape[1]
     require(tree.value.shape[1] == (n_classes or 1), "the values do not fit the target")

@@ -1,20 +1,14 @@
 """How well a tree ranks the rows: the gains and ROC curves."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from sqltree.analysis.metrics import Metrics
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import show
 from sqltree.report import figures
 from sqltree.report.palette import BLUE, GREY, MUTED_TEXT
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 @figures.styled()

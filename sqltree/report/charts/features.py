@@ -1,18 +1,12 @@
 """Charts of single features against the target, for `rank_features` and `plot_entropy`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from sqltree.report import figures
 from sqltree.report.palette import BLUE, MUTED_TEXT, RED, TEXT, WHITE, blend
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
 
 MAX_BARS = 40
 """A ranking shows only this many features, so that it fits on a page."""

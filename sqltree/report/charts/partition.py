@@ -1,12 +1,16 @@
 """A tree's decision regions for two features, with a dot for each grid cell that has rows."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.axis import Axis
+lazy from matplotlib.collections import QuadMesh
+lazy from matplotlib.colors import LinearSegmentedColormap, to_rgb
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import MaxNLocator
+lazy from matplotlib.transforms import offset_copy
 
 from sqltree.analysis.scoring import ScoringSource
 from sqltree.engines.registry import open_engine
@@ -19,12 +23,6 @@ from sqltree.report.charts.regions import Regions, limit_mixed_leaves, other_fea
 from sqltree.report.palette import GREY, MUTED_TEXT, TEXT, WHITE, Palette, blend, sequential_colour
 from sqltree.sources.expectations import expected_by_model
 from sqltree.sources.source import attach
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
-    from matplotlib.collections import QuadMesh
-    from matplotlib.figure import Figure
 
 # In square points. The smallest dot is still visible, and the largest about fills a grid cell.
 MIN_DOT_AREA = 5
@@ -80,9 +78,6 @@ def _remarks(model: Model, shown: Model, n_averaged_features: int, n_left_out: f
 
 def _draw_classification(figure: Figure, axes: Axes, model: Model, grid: Regions, cells: pd.DataFrame) -> None:
     """Colour the regions by the positive class's probability or, with none, by predicted class. Then draw the dots."""
-    from matplotlib.colors import to_rgb
-    from matplotlib.transforms import offset_copy
-
     palette = Palette(model)
     classes, positive = model.target.classes, model.target.positive
     if positive is None:
@@ -120,8 +115,6 @@ def _draw_heatmap(
     figure: Figure, axes: Axes, grid: Regions, class_index: int, colours: list[str], label: str
 ) -> QuadMesh:
     """Colour the regions by one class's probability or, for regression, their value. Add a colour bar."""
-    from matplotlib.colors import LinearSegmentedColormap
-
     colour_map = LinearSegmentedColormap.from_list("shades", colours)
     mesh = axes.pcolormesh(grid.x_edges, grid.y_edges, grid.estimates[..., class_index], cmap=colour_map)
     figure.colorbar(mesh, label=figures.short_label(label, 70), aspect=35, pad=0.02)
@@ -146,8 +139,6 @@ def _draw_boundaries(axes: Axes, grid: Regions) -> None:
 
 def _format_axis(axis: Axis, plot_axis: PlotAxis) -> None:
     """Set the label and the ticks of a Matplotlib axis."""
-    from matplotlib.ticker import MaxNLocator
-
     axis.set_label_text(figures.short_label(plot_axis.feature, 60))
     if plot_axis.is_categorical:
         names = figures.short_labels(map(show, plot_axis.domain), 20)

@@ -1,18 +1,12 @@
 """Loss against the size of the tree."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from sqltree.model.fitted import Model
 from sqltree.pruning.resizing import path_frame
 from sqltree.report import figures, formatting
 from sqltree.report.palette import BLUE, RED, TEXT
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MAX_MARKERS = 40
 """With more sizes than this the markers would overlap, so only the lines are drawn."""
