@@ -89,7 +89,7 @@ def fit(
             one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
             tables, and uses 255 bins on large ones.
-        scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
+        scratch: With "auto", a fit uses temporary tables where it may. With False, it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
         con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
             database's file, URL or connection string. Without it, a private DuckDB in memory does the work.
@@ -180,7 +180,7 @@ def rank_features(
             one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
             tables, and uses 255 bins on large ones.
-        scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
+        scratch: With "auto", a fit uses temporary tables where it may. With False, it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
         task: By default classification, unless the target is a number with more than two values.
     """
@@ -227,7 +227,7 @@ def fit_forest(
             one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
             tables, and uses 255 bins on large ones.
-        scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
+        scratch: With "auto", a fit uses temporary tables where it may. With False, it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
         con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
             database's file, URL or connection string. Without it, a private DuckDB in memory does the work.
@@ -294,7 +294,7 @@ def fit_boosted(
             one observation, whatever its weight. By default the fit tells from the data.
         max_bins: The most bins of a number, date or time. "exact" tries every threshold. "auto" does so on small
             tables, and uses 255 bins on large ones.
-        scratch: By default a fit uses temporary tables where it may. Without them it runs only SELECT statements.
+        scratch: With "auto", a fit uses temporary tables where it may. With False, it runs only SELECT statements.
         seed: The seed of the folds, and of the sample from which bins are chosen.
         con: A connection to DuckDB, PostgreSQL, SQLite, Spark or ClickHouse, directly or through SQLAlchemy; or a
             database's file, URL or connection string. Without it, a private DuckDB in memory does the work.

@@ -46,7 +46,7 @@ class DataOptions:
         Range(2),
     )
     scratch: Literal["auto", False] = option(
-        "auto", "By default a fit uses temporary tables where it may. Without them it runs only SELECT statements."
+        "auto", 'With "auto", a fit uses temporary tables where it may. With False, it runs only SELECT statements.'
     )
     seed: int = option(0, "The seed of the folds, and of the sample from which bins are chosen.", Range(0, 2**32 - 1))
 

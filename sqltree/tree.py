@@ -48,6 +48,7 @@ class Tree(Predictor):
 
     @property
     def root(self) -> Node:
+        """The node that holds all the rows."""
         return self.model.root
 
     @property
@@ -57,14 +58,17 @@ class Tree(Predictor):
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes, including the leaves."""
         return len(self.model.nodes)
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves."""
         return len(self.model.leaves)
 
     @property
     def depth(self) -> int:
+        """The most splits on the way to a leaf."""
         return max(leaf.depth for leaf in self.model.leaves)
 
     # Scoring

@@ -33,6 +33,9 @@ def with_default_branches(grown: GrownTrees, rows: EncodedRows, splitter: Splitt
         grown = default_to_heaviest(_without_branches(grown, is_removed))
         if moves_rows:  # They join a sibling, so this recount can leave no other branch too light.
             grown = _recount(grown, rows, splitter)
+    # A node may have been split only for the sake of fractional rows, which have now gone elsewhere.
+    is_pure = splitter.is_pure(grown.trees.statistics) & (grown.trees.depth >= forced_depth)
+    grown = replace(grown, trees=grown.trees.cut_at(is_pure, "pure")[0])
     if not splitter.search.constraints.has_user_limits:
         return grown
     is_too_light_to_split = grown.trees.weight < splitter.search.least_weight(splitter.options.min_split or 0.0)

@@ -16,11 +16,14 @@ class Node:
         index: The node's position in the arrays of its model.
         parent: The parent's id; None at the root.
         branch: The node's index among its parent's children.
+        depth: The number of splits above the node.
         condition: The test that leads here from the parent, in words; empty at the root.
         n: The weight of the node's training rows.
         counts: That weight by class; empty for regression.
         estimate: The probability of each class or, for regression, the value alone, after smoothing.
         prediction: The label, or the value.
+        split: The node's `feature` with its `cuts` or `groups` of categories, and its `gain`; None for a leaf.
+        children: The node of each branch. At a threshold, the first one has the lower values.
         stop: Why a leaf was not split; None for other nodes.
         runners_up: The best splits of up to three other columns.
     """
@@ -42,10 +45,12 @@ class Node:
 
     @property
     def is_leaf(self) -> bool:
+        """Whether the node has no children."""
         return not self.children
 
     @property
     def feature(self) -> str | None:
+        """The column that the node splits on; None for a leaf."""
         return self.split.feature if self.split else None
 
     @property

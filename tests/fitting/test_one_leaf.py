@@ -97,3 +97,9 @@ def test_which_algorithms_mix_by_default(fit, algorithm, mixes):
 def test_only_fractional_rows_can_mix(fit):
     with pytest.raises(SQLTreeError, match='mix=True needs missing="fractional"'):
         fit(random_table(0), missing="branch", mix=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"prune": "none"}])
+def test_a_node_of_one_class_is_not_split_for_the_fractional_rows_that_it_had(fit, options):
+    tree = fit("SELECT * EXCLUDE (year) FROM 'examples/penguins.csv' WHERE year < 2009", "species", **options)
+    assert [node.id for node in tree.nodes if node.children and max(node.counts.values()) == node.n] == []

@@ -33,13 +33,18 @@ def blocks_of(page):
     return [block for block in BLOCK.finditer(page.read_text(encoding="utf-8")) if not block["skipped"]]
 
 
+def _as_sqlalchemy_url(url):
+    """SQLAlchemy takes the folder of a socket only as a parameter."""
+    return re.sub(r"@(.+)/(\w+)$", r"@/\2?host=\1", url)
+
+
 def with_current_output(page, folder, postgres_url=""):
     """Run a page in an empty folder, and return its text with the output that it gave."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     blocks = blocks_of(page)
     script = "".join(f"{block['code']}print({END_OF_BLOCK!r}, end='', flush=True)\n" for block in blocks)
     (folder / "page.py").write_text(script, encoding="utf-8")
-    settings = {"DATABASE_URL": postgres_url, "SPARK_LOCAL_IP": "127.0.0.1", "COLUMNS": "120", "PYTHONUTF8": "1"}
+    settings = {"DATABASE_URL": _as_sqlalchemy_url(postgres_url), "SPARK_LOCAL_IP": "127.0.0.1", "COLUMNS": "120", "PYTHONUTF8": "1"}
     run = subprocess.run(
         [sys.executable, "page.py"], cwd=folder, env=os.environ | settings, capture_output=True, encoding="utf-8"
     )

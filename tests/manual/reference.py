@@ -60,7 +60,7 @@ def _row(declared):
 def _members(public_class):
     """Each public method, and then a table of the properties."""
     members = {name: getattr(public_class, name) for name in dir(public_class) if not name.startswith("_")}
-    properties = {name: member for name, member in members.items() if isinstance(member, property) and member.__doc__}
+    properties = {name: member for name, member in members.items() if isinstance(member, property)}
     rows = [f"| `{name}` | {' '.join(inspect.getdoc(member).split())} |" for name, member in properties.items()]
     sections = ["\n".join(["| Property | Meaning |", "|---|---|", *rows])]
     for name, method in members.items():
