@@ -20,15 +20,14 @@ import sqltree
 from benchmarks import peers, tables
 from benchmarks.timing import machine, race
 
-N_TREES, FOREST_LEAVES, JOINBOOST_ROUNDS = 100, 500, 2
+N_TREES, FOREST_LEAVES = 100, 500
 PEER_SIZE = {"n_trees": N_TREES, "patience": N_TREES, "learning_rate": 0.1, "max_leaves": 31, "max_depth": 6}
-NUMBERS = [f"u{k}" for k in range(5)] + [f"s{k}" for k in range(5)]
 
 
 def train_lightgbm(con):
     rows = peers.export(con, "train")
     data = lightgbm.Dataset(rows.x, rows.y, categorical_feature=rows.text)
-    return rows, lightgbm.train({"objective": "binary", "verbose": -1}, data, N_TREES)
+    return rows, lightgbm.train({"objective": "verbose": -1}, data, N_TREES)
 
 
 def peer_score(con, rows, metric, predict):
@@ -72,30 +71,6 @@ def forest(con):
     return ours, theirs
 
 
-def rounds(con):
-    """JoinBoost has only squared error. Its time is scaled from a few rounds to our number. It is not scored.
-
-    It needs DuckDB 1.5, so run this in an environment of its own: `pip install ".[benchmark]" "duckdb<2"`.
-    """
-    from joinboost.app import GradientBoosting
-    from joinboost.joingraph import JoinGraph
-
-    fields = dict(zip(con.table("train").columns, map(str, con.table("train").types), strict=True))
-    features = [name for name in fields if name != "y"]
-
-    def ours():
-        model = sqltree.fit_boosted("train", "y", con=con, **PEER_SIZE)
-        return lambda: model.evaluate("held_out", con).rmse
-
-    def theirs():
-        graph = JoinGraph(con)
-        graph.add_relation("train", features, "y", [name for name in features if fields[name] == "VARCHAR"])
-        GradientBoosting(learning_rate=0.1, iteration=JOINBOOST_ROUNDS).fit(graph)
-        return lambda: np.nan
-
-    return ours, theirs
-
-
 def scoring(con):
     rows, booster = train_lightgbm(con)
     model = sqltree.fit_boosted("train", "y", con=con, **PEER_SIZE)
@@ -111,35 +86,12 @@ def scoring(con):
     return ours, theirs
 
 
-def imported(con):
-    """Both queries are generated beforehand. orbital's is in its form that is faster on DuckDB."""
-    import orbital
-
-    sample = con.sql(f"SELECT {', '.join(NUMBERS)}, y FROM held_out LIMIT 20000").df()
-    model = GradientBoostingRegressor(n_estimators=N_TREES, max_depth=5).fit(sample[NUMBERS], sample.y)
-    parsed = orbital.parse_pipeline(make_pipeline(model), {name: orbital.types.DoubleColumnType() for name in NUMBERS})
-    actual = con.sql("SELECT y FROM train").to_arrow_table()["y"]
-
-    def running(query):
-        def run():
-            predicted = con.sql(query).to_arrow_table().columns[-1]
-            return lambda: root_mean_squared_error(actual, predicted)
-
-        return run
-
-    forms = [running(orbital.export_sql("train", parsed, separate_trees=choice)) for choice in (False, True)]
-    fastest = forms[np.argmin([seconds for seconds, _ in race(*forms, runs=1)])]
-    return running(sqltree.from_model(model).to_sql("train", keep=[])), fastest
-
-
 WORK = {
-    "boosting": (boosting, 1_000_000, "binary", "LightGBM"),
-    "boosting_to_loss": (boosting_to_the_peers_loss, 1_000_000, "binary", "LightGBM"),
-    "boosting_large": (boosting, 10_000_000, "binary", "LightGBM"),
-    "rounds": (rounds, 1_000_000, "regression", "JoinBoost"),
-    "forest": (forest, 1_000_000, "binary", "scikit-learn"),
-    "scoring": (scoring, 1_000_000, "binary", "LightGBM"),
-    "imported": (imported, 1_000_000, "regression", "orbital"),
+    "boosting": (boosting, 1_000_000, "LightGBM"),
+    "boosting_to_loss": (boosting_to_the_peers_loss, 1_000_000, "LightGBM"),
+    "boosting_large": (boosting, 10_000_000, "LightGBM"),
+    "forest": (forest, 1_000_000, "scikit-learn"),
+    "scoring": (scoring, 1_000_000, "LightGBM"),
 }
 
 
@@ -152,14 +104,13 @@ def main():
     print(machine("duckdb", "lightgbm", "scikit-learn"), "\n")
     print("| Work | Rows | sqltree, s | Score | Peer | Its time, s | Its score | Times as fast |\n" + "|---" * 8 + "|")
     for name in arguments.work:
-        rivals, n_rows, target, peer = WORK[name]
+        rivals, n_rows, peer = WORK[name]
         n_rows = int(n_rows * arguments.scale)
         with tempfile.TemporaryDirectory() as folder, duckdb.connect(Path(folder) / "ensembles.duckdb") as con:
-            tables.create(con, "train", n_rows, target)
-            tables.create(con, "held_out", 300_000, target, first=n_rows)
+            tables.create(con, "train", n_rows)
+            tables.create(con, "held_out", 300_000, first=n_rows)
             con.execute("CHECKPOINT")
             (ours, our_score), (theirs, their_score) = race(*rivals(con), runs=arguments.runs, warm_up=False)
-            theirs *= N_TREES / JOINBOOST_ROUNDS if rivals is rounds else 1
             cells = (
                 f"{ours:.1f} | {our_score():.4f} | {peer} | {theirs:.1f} | {their_score():.4f} | {theirs / ours:.2f}"
             )

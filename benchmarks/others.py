@@ -1,59 +1,89 @@
-"""sqltree beside JoinBoost and YDF's CART at 1M rows and depth 8: `python -m benchmarks.others`.
+"""sqltree beside JoinBoost, YDF and orbital, at 1M rows: `python -m benchmarks.others PYTHON [WORK ...]`.
 
-JoinBoost needs DuckDB 1.5, so this takes an environment of its own: `pip install . "duckdb<2" joinboost ydf`.
-JoinBoost takes minutes, so each side runs once, with no warm-up.
+Those peers do not run on Python 3.15, so PYTHON is the interpreter of an environment of their own:
+
+    python3.14 -m venv peers && peers/bin/pip install "duckdb<2" joinboost orbital ydf
+
+JoinBoost takes minutes, so a peer that trains runs once. Each function returns our seconds and the peer's.
 """
 
-import time
+import argparse
+import pickle
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import duckdb
-import ydf
-from joinboost.app import DecisionTree
-from joinboost.executor import DuckdbExecutor
-from joinboost.joingraph import JoinGraph
+import numpy as np
+from sklearn.ensemble import GradientBoostingRegressor
 
 import sqltree
+from benchmarks import older_peers
+from benchmarks.ensemble_speed import N_TREES, PEER_SIZE
 from benchmarks.tables import create
-from benchmarks.timing import machine
+from benchmarks.timing import machine, race
+
+NUMBERS = [f"u{k}" for k in range(5)] + [f"s{k}" for k in range(5)]
 
 
-def seconds(call):
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+def seconds(call, *arguments, **options):
+    return race(partial(call, *arguments, **options), warm_up=False)[0][0]
+
+
+def tree(con, folder, peer):
+    ours = seconds(sqltree.fit, "train", "y", con=con, max_depth=older_peers.DEPTH, prune="none")
+    return ours, float(peer("joinboost_tree"))
+
+
+def exact(con, folder, peer):
+    ours = seconds(sqltree.fit, "train", "y", con=con, max_depth=older_peers.DEPTH, prune="none", max_bins="exact")
+    return ours, float(peer("ydf_cart"))
+
+
+def rounds(con, folder, peer):
+    """The time of one round. Ours includes its share of describing and encoding the table."""
+    start = partial(sqltree.fit_boosted, "train", "y", con=con, **PEER_SIZE)
+    return seconds(start) / N_TREES, float(peer("joinboost_rounds")) / older_peers.JOINBOOST_ROUNDS
+
+
+def imported(con, folder, peer):
+    """Both sides' queries are written beforehand, and run here. orbital's faster form counts."""
+    sample = con.sql(f"SELECT {', '.join(NUMBERS)}, y FROM train LIMIT 20000").df()
+    model = GradientBoostingRegressor(n_estimators=N_TREES, max_depth=5).fit(sample[NUMBERS], sample.y)
+    (folder / "model.pickle").write_bytes(pickle.dumps(model))
+    peer("orbital")
+    queries = [sqltree.from_model(model).to_sql("train", keep=[]), *(path.read_text() for path in folder.glob("*.sql"))]
+    (ours, predicted), *theirs = race(*(lambda query=query: con.sql(query).to_arrow_table() for query in queries))
+    np.testing.assert_allclose(predicted[0][: len(sample)], model.predict(sample[NUMBERS]), atol=1e-9)
+    return ours, min(taken for taken, _ in theirs)
+
+
+WORK = {
+    "tree": (tree, "regression", "A regression tree of depth 8", "JoinBoost"),
+    "exact": (exact, "binary", 'Depth 8, `max_bins="exact"`', "YDF's CART"),
+    "rounds": (rounds, "regression", "A round of boosting", "JoinBoost"),
+    "imported": (imported, "regression", "Scoring 100 imported trees", "orbital's SQL"),
+}
+
+
+def run_peer(python, folder, job):
+    command = [python, older_peers.__file__, job, folder]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip().rpartition("\n")[2]
 
 
 def main():
-    con = duckdb.connect()
-    create(con, "train", 1_000_000)
-    con.execute(
-        "CREATE TABLE numeric AS SELECT * REPLACE (y::DOUBLE AS y) FROM train"
-    )  # JoinBoost only does regression.
-    features = con.table("train").columns[:-1]
-
-    def joinboost():
-        graph = JoinGraph(exe=DuckdbExecutor(con))
-        text = [name for name in features if name.startswith("c")]
-        graph.add_relation("numeric", features, y="y", categorical_feature=text)
-        DecisionTree(max_leaves=256, max_depth=8).fit(graph)
-
-    def cart():
-        # YDF counts the root as a level.
-        ydf.CartLearner(label="y", max_depth=9, min_examples=1, validation_ratio=0.0).train(
-            con.table("train").df(), verbose=0
-        )
-
-    print(
-        machine("duckdb", "joinboost", "ydf"),
-        "\n\n| Work | Peer | sqltree, s | Peer, s | Times as fast |\n" + "|---" * 5 + "|",
-    )
-    for work, name, peer, table, options in (
-        ("1M x 20, regression", "JoinBoost", joinboost, "numeric", {"task": "regression"}),
-        ('1M x 20, `max_bins="exact"`', "YDF's CART", cart, "train", {"max_bins": "exact"}),
-    ):
-        ours = seconds(lambda t=table, o=options: sqltree.fit(t, "y", con=con, max_depth=8, prune="none", **o))
-        theirs = seconds(peer)
-        print(f"| {work} | {name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("python")
+    parser.add_argument("work", nargs="*", default=list(WORK), help=f"any of {', '.join(WORK)}; all by default")
+    arguments = parser.parse_args()
+    print(machine("duckdb"), "\n\n| Work | Peer | sqltree, s | Peer, s | Times as fast |\n" + "|---" * 5 + "|")
+    for compare, target, work, peer in map(WORK.get, arguments.work):
+        with tempfile.TemporaryDirectory() as folder, duckdb.connect() as con:
+            create(con, "train", 1_000_000, target)
+            con.table("train").to_parquet(f"{folder}/train.parquet")
+            ours, theirs = compare(con, Path(folder), partial(run_peer, arguments.python, folder))
+        print(f"| {work} | {peer} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

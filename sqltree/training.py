@@ -15,7 +15,7 @@ with catch_warnings(action="ignore", category=TqdmWarning):  # It warns in a not
 
 from sqltree.arrays import Ints
 from sqltree.binning.description import DataDescription, describe_data
-from sqltree.binning.features import BinningRule
+from sqltree.binning.features import LARGE_TABLE_ROWS, BinningRule
 from sqltree.binning.mapper import BinMapper
 from sqltree.binning.value_counts import ValueCounts
 from sqltree.compiler.rules import rule_clauses
@@ -86,7 +86,7 @@ def start_training(
         rows, settings = description.rows, settings_of(arguments, description)
         if not engine.scratch and options.max_depth is None:
             options = replace(options, max_depth=engine.max_depth_without_scratch)
-        if description.is_large and arguments.missing is None and not options.mix:
+        if rows.size > LARGE_TABLE_ROWS and arguments.missing is None and not options.mix:
             options = replace(options, missing=SPLITTERS[options.algorithm].missing_when_large or options.missing)
         if subtree:
             description = _with_classes_of(subtree.model, description)

@@ -14,8 +14,8 @@ from sqltree.arrays import Floats, Ints
 from sqltree.dialects import Dialect
 from sqltree.syntax import call, sql
 
-N_CELLS = 2**14
-"""About 64 cells for each bin, in a table that still fits in the processor's cache."""
+N_CELLS = 2**12
+"""About 16 cells for each of the default 255 bins. More would take longer to set up, and keep hardly any more edges."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Grid:
     def covering(self, low: float, high: float) -> Grid:
         """Extend the grid over this range, unless that would take far more cells or rounding would blur them."""
         first, last = self.position(np.array([low, high])).tolist()
-        if not (last - first < 4 * N_CELLS and abs(self.start) * self.density < 1e12):
+        if not (last - first < 4 * self.size and abs(self.start) * self.density < 1e12):
             return self
         start = _transform(np.array(low), self.centre, self.width).item()
         return replace(self, start=start, size=int(last - first) + 3, covers_all=True)
@@ -100,6 +100,7 @@ def edges_to_keep(edges: Floats, shares: Floats) -> list[int]:
 
 def _candidate_grids(edges: Floats) -> Iterator[Grid]:
     """Yield an even grid, then ones that are finest at zero or the low end, the middle, the high end, and zero."""
+    size = N_CELLS if len(edges) <= 256 else 4 * N_CELLS
     moderate = edges[np.abs(edges) < 1e150]
     if len(moderate) < 2:
         yield Grid(0.0, 1.0)
@@ -112,7 +113,7 @@ def _candidate_grids(edges: Floats) -> Iterator[Grid]:
             # The width is a power of 4, so that it stays the same after a few edges are dropped.
             width = spread and 4.0 ** np.floor(np.log2(spread) / 2 - 1).item()
             start, end = _transform(np.array([low, high]), centre, width).tolist()
-            yield Grid(start, (N_CELLS - 3) / max(end - start, 1e-290), centre, width)
+            yield Grid(start, (size - 3) / max(end - start, 1e-290), centre, width, size)
 
 
 def _transform(x: Floats, centre: float, width: float | None) -> Floats:

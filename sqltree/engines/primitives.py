@@ -31,7 +31,7 @@ class Lookup(NamedTuple):
 
 
 class ValueRange(NamedTuple):
-    """What is known of a column: bounds on all its values, and whether any is NULL."""
+    """What is known of a column: bounds on all its values, in the units of `as_doubles`, and whether any is NULL."""
 
     low: float = -math.inf
     high: float = math.inf

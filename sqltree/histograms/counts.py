@@ -37,8 +37,7 @@ class BinCounts:
         node, label = np.divmod(np.arange(int(slot.max(initial=0)) + 1), max(n_classes, 1))
         key = np.left_shift(bin, counts._class_bits, dtype=np.int64)
         key |= ((node << counts._node_shift) | label).take(slot)
-        order = key.argsort()
-        key = key.take(order)
+        key, order = _sorted_with_order(key)
         sorted_sums = np.array([column.take(order) for column in sums], dtype=float)
         if (is_repeat := key[1:] == key[:-1]).any():
             firsts = np.flatnonzero(np.append(True, ~is_repeat))
@@ -100,3 +99,15 @@ class BinCounts:
     @property
     def _node_shift(self) -> int:
         return self._class_bits + int(self.first_bins[-1]).bit_length()
+
+
+def _sorted_with_order(keys: Ints) -> tuple[Ints, Ints]:
+    """Sort keys that are not negative, and return their old indexes too.
+
+    NumPy sorts several times as fast as it argsorts, so the index rides in the low bits if there is room.
+    """
+    index_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + index_bits > 63:
+        return np.sort(keys), keys.argsort()
+    packed = np.sort((keys << index_bits) | np.arange(len(keys)))
+    return packed >> index_bits, packed & (2**index_bits - 1)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from sqltree.engines.base import Engine, Field
-from sqltree.engines.primitives import ValueRange
+from sqltree.engines.primitives import ValueRange, as_doubles
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role, Value
 from sqltree.sources.roles import Roles
@@ -172,6 +172,6 @@ def _summarize(rows: TrainingRows, aliases: list[str]) -> dict[str, _ColumnSumma
             if x in ordered and n_nulls < rows.n_rows:
                 low, high = (rows.engine.convert_values(found[f"{x}_{end}"], kinds[x]) for end in ("min", "max"))
                 ends = low[0].as_py(), high[0].as_py()
-                bounds = ends if kinds[x] in (Kind.INTEGER, Kind.FLOAT) else bounds
-            summaries[x] = _ColumnSummary(n_nulls, ValueRange(float(bounds[0]), float(bounds[1]), n_nulls > 0), ends)
+                bounds = as_doubles(low).item(), as_doubles(high).item()
+            summaries[x] = _ColumnSummary(n_nulls, ValueRange(*bounds, n_nulls > 0), ends)
     return summaries

@@ -23,7 +23,7 @@ class TrainingRows:
         expressions: The SQL that each alias stands for, over `relation` under the name `source`.
         conditions: What a row of `relation` must meet to be a training row.
         columns: The features and the `validate_by` and `groups` columns, by alias.
-        ranges: The range of each of those that is a number, and whether it has NULLs.
+        ranges: The range of each of those, and whether it has NULLs.
         ends: The least and greatest value of each number, date or time, in its own type.
         weight_unit: What the user's weights have been divided by.
         n_unlabelled: The number of rows that were left out for having no target.

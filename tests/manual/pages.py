@@ -44,7 +44,12 @@ def with_current_output(page, folder, postgres_url=""):
     blocks = blocks_of(page)
     script = "".join(f"{block['code']}print({END_OF_BLOCK!r}, end='', flush=True)\n" for block in blocks)
     (folder / "page.py").write_text(script, encoding="utf-8")
-    settings = {"DATABASE_URL": _as_sqlalchemy_url(postgres_url), "SPARK_LOCAL_IP": "127.0.0.1", "COLUMNS": "120", "PYTHONUTF8": "1"}
+    settings = {
+        "DATABASE_URL": _as_sqlalchemy_url(postgres_url),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "COLUMNS": "120",
+        "PYTHONUTF8": "1",
+    }
     run = subprocess.run(
         [sys.executable, "page.py"], cwd=folder, env=os.environ | settings, capture_output=True, encoding="utf-8"
     )

@@ -65,6 +65,8 @@ class DuckDBPrimitives(Engine):
         if len(edges) <= 4:
             return super().bin_code(value, edges, label)
         numbers = _as_duckdb_doubles(edges)
+        if pa.types.is_temporal(edges.type):
+            value_range = value_range._replace(low=value_range.low / 1e6, high=value_range.high / 1e6)
         grid = fit_grid(numbers).covering(value_range.low, value_range.high)
         first, beyond = grid.edges_in_cells(numbers)
         first = np.minimum(first, len(edges) - 1)
