@@ -7,7 +7,6 @@ import argparse
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -83,11 +82,12 @@ COMMANDS = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=SIZES, metavar="ROWS")
-    sizes, times = parser.parse_args().sizes, defaultdict(list)
+    sizes = parser.parse_args().sizes
+    print(machine("duckdb"), "\n\n| Call | Rows | Seconds |\n|---|---|---|")
 
     def timed(name, call):
         ((seconds, result),) = race(call, runs=1, warm_up=False)
-        times[f"`{name}`"].append(f"{seconds:.2f}")
+        print(f"| `{name}` | {n_rows:,} | {seconds:.2f} |", flush=True)
         return result
 
     for n_rows in sizes:
@@ -99,12 +99,6 @@ def main():
             for command in COMMANDS:
                 words = [sys.executable, "-m", "sqltree", *command.split()]
                 timed(f"sqltree {command}", partial(subprocess.run, words, cwd=folder, check=True, capture_output=True))
-    print(
-        machine("duckdb"),
-        f"\n\n| Call | {' | '.join(f'{n:,} rows, s' for n in sizes)} |\n" + "|---" * len(sizes) + "|---|",
-    )
-    for name, cells in times.items():
-        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,8 @@ from pathlib import Path
 
 import duckdb
 import lightgbm
-import numpy as np
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
-from sklearn.metrics import accuracy_score, log_loss, root_mean_squared_error
-from sklearn.pipeline import make_pipeline
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import accuracy_score, log_loss
 
 import sqltree
 from benchmarks import peers, tables
@@ -27,7 +25,7 @@ PEER_SIZE = {"n_trees": N_TREES, "patience": N_TREES, "learning_rate": 0.1, "max
 def train_lightgbm(con):
     rows = peers.export(con, "train")
     data = lightgbm.Dataset(rows.x, rows.y, categorical_feature=rows.text)
-    return rows, lightgbm.train({"objective": "verbose": -1}, data, N_TREES)
+    return rows, lightgbm.train({"objective": "binary", "verbose": -1}, data, N_TREES)
 
 
 def peer_score(con, rows, metric, predict):

@@ -27,6 +27,8 @@ from sqltree.syntax import balanced_chain, sql
 
 MAX_EXPONENT = 300.0
 """PostgreSQL raises an error where EXP would overflow or underflow."""
+MAX_INLINE_LEAVES = 10_000
+"""With more leaves, DuckDB plans the query faster if each tree is a helper column than if all are in one sum."""
 
 
 class EnsembleCompiler(Scorer):
@@ -95,18 +97,21 @@ class EnsembleCompiler(Scorer):
     def _case(self, index: int, output: int) -> exp.Expr:
         position = output if self.model.outputs[index] is None else 0
         values = [self._style.rounded(leaf.estimate[position]) for leaf in self.model.trees[index].leaves]
-        if self.model.outputs[index] is not None or not self._looks_up_leaves:
+        serves_many_classes = self.model.outputs[index] is None and len(self.model.target.classes) > 2
+        if not (self._is_vectorized and serves_many_classes):
+            if self._is_vectorized and self.model.n_leaves > MAX_INLINE_LEAVES:
+                return self._once("tree", f"sqltree_tree_{index}", lambda: self._tree_case(index, values))
             return self._tree_case(index, values)
+        # The tree is written once, and each class's value is taken from a list.
         leaf = self._once("tree", f"sqltree_leaf_{index}", lambda: self._tree_case(index, range(1, len(values) + 1)))
         # The values are written as one text, since a large forest has a million of them.
         texts = {value: text_of(self.dialect.literal(value), self.dialect) for value in set(values)}
         return self.dialect.element_at(leaf, [exp.Var(this=", ".join(texts[value] for value in values))])
 
     @property
-    def _looks_up_leaves(self) -> bool:
-        """Whether a tree that serves many classes is written once, and each class's value is taken from a list."""
+    def _is_vectorized(self) -> bool:
         has_helpers = self._query is not None and self._query.allows_helper_columns
-        return has_helpers and isinstance(self.dialect, VectorizedDialect) and len(self.model.target.classes) > 2
+        return has_helpers and isinstance(self.dialect, VectorizedDialect)
 
     def _tree_case(self, index: int, values: Sequence[float]) -> exp.Expr:
         """Return the CASE of a tree, given the result of each of its leaves."""

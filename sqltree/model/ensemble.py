@@ -49,7 +49,7 @@ class EnsembleModel(BaseModel):
     def nodes(self) -> tuple[Node, ...]:
         return tuple(node for tree in self.trees for node in tree.nodes)
 
-    @property
+    @cached_property
     def n_leaves(self) -> int:
         return sum(int(tree.tree.is_leaf.sum()) for tree in self.trees)
 

@@ -266,3 +266,12 @@ def test_the_estimators_and_the_commands(kind, tmp_path):
     result = CliRunner().invoke(main, [*command.split(), str(tmp_path / "model.json")])
     expected = getattr(sqltree, f"fit_{kind.lower()}")("examples/penguins.csv", "sex", n_trees=3, max_depth=4)
     assert result.output == f"{expected}\n" == f"{sqltree.load(tmp_path / 'model.json')}\n"
+
+
+def test_a_column_for_each_tree_changes_no_score_and_stays_out_of_the_result(monkeypatch):
+    penguins = "examples/penguins.csv"
+    forest = sqltree.fit_forest(penguins, "sex", n_trees=5)
+    expected = duckdb.sql(forest.to_sql(penguins, proba=True)).df()
+    monkeypatch.setattr("sqltree.compiler.ensemble.MAX_INLINE_LEAVES", 0)
+    assert "sqltree_tree_4" in (query := forest.to_sql(penguins, proba=True))
+    pd.testing.assert_frame_equal(duckdb.sql(query).df(), expected)
