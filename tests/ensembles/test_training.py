@@ -273,5 +273,6 @@ def test_a_column_for_each_tree_changes_no_score_and_stays_out_of_the_result(mon
     forest = sqltree.fit_forest(penguins, "sex", n_trees=5)
     expected = duckdb.sql(forest.to_sql(penguins, proba=True)).df()
     monkeypatch.setattr("sqltree.compiler.ensemble.MAX_INLINE_LEAVES", 0)
-    assert "sqltree_tree_4" in (query := forest.to_sql(penguins, proba=True))
+    query = forest.to_sql(penguins, proba=True)
+    assert "sqltree_tree_4" in query
     pd.testing.assert_frame_equal(duckdb.sql(query).df(), expected)
