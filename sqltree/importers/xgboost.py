@@ -49,7 +49,8 @@ def read(model: Any) -> ForeignModel:
     n_outputs, n_trees = max(int(settings["num_class"]), 1), len(forest["trees"])
     if is_estimator and "best_iteration" in learner["attributes"]:
         n_trees = forest["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]
-    factors = booster.get("weight_drop", [1.0] * n_trees)
+    # After training with dropout, each tree has a factor. XGBoost 3.4 keeps them beside the trees, older ones above.
+    factors = (booster | forest).get("weight_drop", [1.0] * n_trees)
     trees = [_tree(model, forest["trees"][i], forest["tree_info"][i], factors[i]) for i in range(n_trees)]
 
     base = np.broadcast_to(np.array(json.loads(settings["base_score"]), np.float32).astype(float), n_outputs)
