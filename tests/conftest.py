@@ -22,7 +22,7 @@ SERVER_FIXTURES = {
     "trino_database",
     "googlesql_database",
 }
-SLOW_TO_START = {"trino", "googlesql", "spark_connect"}
+SLOW_TO_START = {"trino", "googlesql", "spark", "spark_connect"}
 
 
 def pytest_configure():
@@ -34,7 +34,9 @@ def pytest_collection_modifyitems(items):
     """Mark the tests that need a server as slow, and group the tests for `--dist loadgroup`.
 
     Each file's tests go to one worker. So do all the tests of an engine that is slow to start, so that it starts once.
+    Spark takes seconds for a fit, so CI runs a test's cases through Connect, and only the first on a classic session.
     """
+    seen = set()
     for item in items:
         if SERVER_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
@@ -44,6 +46,10 @@ def pytest_collection_modifyitems(items):
             parameters.get("database"),
             *(name.removesuffix("_database") for name in item.fixturenames),
         }
+        if parameters.get("database") == "spark":
+            if item.originalname in seen:
+                item.add_marker(pytest.mark.exhaustive)
+            seen.add(item.originalname)
         item.add_marker(pytest.mark.xdist_group(min(engines & SLOW_TO_START, default=item.path.stem)))
 
 

@@ -184,6 +184,7 @@ def test_a_closed_connection_is_named(con):
 
 
 @pytest.mark.parametrize("sharing", ["a database", "a connection", "no connection"])
+@pytest.mark.slow
 def test_fits_that_run_at_once_do_not_disturb_each_other(con, sharing):
     frame = con.sql("FROM t").df()
     targets = ["y", "k", "x", "x > 3"]
@@ -208,6 +209,7 @@ def test_a_read_only_database_is_enough_and_is_not_touched(tmp_path):
     assert path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_without_scratch_nothing_is_created(con):
     statements = []
     with before_each_statement(statements.append):

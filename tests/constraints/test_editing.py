@@ -178,6 +178,7 @@ def test_an_edit_on_other_rows_counts_the_whole_tree_again(tree):
     assert "counted again" in edited.notes[-1]
 
 
+@pytest.mark.slow
 def test_a_large_tree_scores_rightly_after_an_edit():
     tree = fit_loans(FRAME, prune="none")
     edited = tree.split(next(node.id for node in tree.nodes if node.depth == 3), "owns", FRAME)

@@ -91,7 +91,8 @@ def postgres_server(standby_of=None):
             run("initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
         rules = ["local all postgres trust", "local replication postgres trust", "local all all scram-sha-256", ""]
         (data / "pg_hba.conf").write_text("\n".join(rules))
-        options = f"-c listen_addresses='' -c fsync=off -c max_standby_streaming_delay=0 -k {folder}"
+        # A vacuum on the primary would cancel a query of the standby at a random moment.
+        options = f"-c listen_addresses='' -c fsync=off -c autovacuum=off -c max_standby_streaming_delay=0 -k {folder}"
         run("pg_ctl", "start", "--log=log", "-o", options)
         try:
             yield f"postgresql://postgres@{quote(folder, safe='')}/postgres"

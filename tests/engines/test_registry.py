@@ -17,10 +17,12 @@ def test_an_unknown_connection_is_named_without_its_password(con, description):
     assert "sesame" not in str(caught.value)
 
 
-def test_a_missing_driver_names_its_extra(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(SQLTreeError, match=r"needs psycopg.*\[postgres\]"):
-        sqltree.fit("t", "y", con=f"postgresql:///crm?host={tmp_path}")
+def test_a_missing_driver_names_its_extra(tmp_path):
+    """This takes a new process, because a lazy import that another test has resolved cannot fail any more."""
+    call = f"sqltree.fit('t', 'y', con='postgresql:///crm?host={tmp_path}')"
+    program = f"import sqltree, sys; sys.modules['psycopg'] = None; {call}"
+    errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert "SQLTreeError: This connection needs psycopg. Install sqltree with its [postgres] extra." in errors
 
 
 def test_drivers_are_imported_only_on_use():

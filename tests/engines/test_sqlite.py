@@ -97,6 +97,7 @@ def test_a_change_during_the_fit_is_not_seen(db, path, expected, scratch):
         assert_same_tree(fit(path, scratch=scratch), expected)
 
 
+@pytest.mark.slow
 def test_many_distinct_values_are_looked_up_through_an_index(sqlite_database):
     """Without an index, this takes minutes."""
     table = sqlite_database.load({"x": [i / 2 for i in range(40_000)], "y": [i < 10 for i in range(40_000)]})

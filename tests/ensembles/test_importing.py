@@ -59,7 +59,7 @@ MODELS = {
     "xgboost, dart": (xgb("Regressor", booster="dart", rate_drop=0.5), "number", True, False),
     "xgboost, forest": (xgb("RFClassifier"), 3, True, False),
 }
-QUICK = ["tree", "histogram", "lightgbm", "xgboost"]
+QUICK = ["tree", "histogram"]
 
 
 def assert_same_predictions(imported, model, rows):
@@ -170,6 +170,7 @@ def squared_error(y, predicted):
         (lambda: library("xgboost").XGBRegressor(booster="gblinear", n_estimators=2), "linear model"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_reproduced_is_refused_by_name(make, message):
     X, signal = table(200, nulls=False)
     with pytest.raises(SQLTreeError, match=message):

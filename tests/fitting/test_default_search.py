@@ -44,6 +44,7 @@ def test_an_interaction_is_found_below_splits_that_gain_nothing(fit):
     assert (fit(frame).predict(frame) == y).mean() > 0.89
 
 
+@pytest.mark.slow
 def test_small_nodes_of_noise_are_not_grown(fit, grow):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.random((500, 3)), columns=["a", "b", "y"])

@@ -62,6 +62,7 @@ def test_a_strong_split_of_many_categories_beats_a_weaker_one_of_two(fit):
 
 
 @pytest.mark.parametrize("rows", [600, 5000, 120_000])
+@pytest.mark.slow
 def test_one_true_split_gives_two_leaves(fit, rows):
     frame, rng = step(rows, seed=rows)
     assert fit(frame.assign(a=rng.random(rows), b=rng.choice([*"abcdefgh"], rows))).n_leaves == 2

@@ -51,6 +51,7 @@ def assert_found_nothing(tree, spread=0.07):
     ],
     ids=["constant", "exponential", "survey", "whole survey", "small whole", "sum to 1"],
 )
+@pytest.mark.slow
 def test_weights_on_noise_find_nothing(fit, weights):
     frame = noise().assign(w=weights(np.random.default_rng(1)))
     tree = fit(frame, weight="w")
@@ -61,6 +62,7 @@ def test_weights_on_noise_find_nothing(fit, weights):
 
 
 @pytest.mark.parametrize("options", [{}, {"algorithm": "chaid"}, {"min_leaf": 50}], ids=str)
+@pytest.mark.slow
 def test_the_unit_of_a_weight_does_not_matter(fit, options):
     rng = np.random.default_rng(0)
     days = rng.integers(10, 366, 2000)
@@ -123,6 +125,7 @@ def test_survey_weights_on_repeating_rows_are_not_counts(fit):
 
 
 @pytest.mark.parametrize("ids", [lambda id: id, lambda id: "C" + id.astype(str), lambda id: id.where(id > 4)])
+@pytest.mark.slow
 def test_an_id_that_repeats_is_the_group(fit, ids):
     frame = orders()
     tree = fit(frame.assign(customer_id=ids(frame.customer_id), shop_id=frame.customer_id % 150))
@@ -131,6 +134,7 @@ def test_an_id_that_repeats_is_the_group(fit, ids):
     assert 'Rows with the same "customer_id" stayed together in validation.' in tree.notes
 
 
+@pytest.mark.slow
 def test_groups_may_have_any_name(fit):
     frame = orders().rename(columns={"customer_id": "who"})
     assert validated(fit(frame, exclude="who")).validation_score > 0.9

@@ -56,6 +56,7 @@ def test_few_distinct_values_give_the_exact_tree(grow, classes):
     ],
 )
 @pytest.mark.parametrize("known", ["i % 50 > 0", "true"])
+@pytest.mark.slow
 def test_binned_cuts_send_rows_where_the_exported_sql_does(con, grow, value, known):
     con.execute(f"""
         CREATE OR REPLACE TABLE binned AS
@@ -76,6 +77,7 @@ def test_more_bins_than_the_sample_has_values_lose_no_row(grow):
 
 
 @pytest.mark.parametrize("missing", [None, "fractional"])
+@pytest.mark.slow
 def test_threads_change_nothing_and_fractional_rows_add_up(con, fit, noisy, missing):
     tree = fit(noisy, max_depth=7, missing=missing)
     with duckdb.connect(config={"threads": 1}) as single:
@@ -121,6 +123,7 @@ def test_large_noise_stops_growing_early(fit):
     assert tree.pruning_path().n_leaves[0] < 100
 
 
+@pytest.mark.slow
 def test_what_a_binned_fit_fetches_does_not_grow_with_the_rows(con, grow, monkeypatch):
     fetched, fetch = [], Engine.fetch
     monkeypatch.setattr(Engine, "fetch", lambda *call: fetched.append(fetch(*call)) or fetched[-1])
@@ -134,6 +137,7 @@ def test_what_a_binned_fit_fetches_does_not_grow_with_the_rows(con, grow, monkey
     assert cells(600_000) < 1.05 * cells(150_000)
 
 
+@pytest.mark.slow
 def test_without_scratch_nothing_is_created(grow, noisy, caplog):
     with caplog.at_level(logging.DEBUG, "sqltree"):
         tree = grow(noisy, max_depth=3, missing="fractional", scratch=False)
@@ -143,6 +147,7 @@ def test_without_scratch_nothing_is_created(grow, noisy, caplog):
 
 
 @pytest.mark.parametrize("validated", [{"validation": "SELECT * FROM copies LIMIT 9"}, {"validate_by": "day"}])
+@pytest.mark.slow
 def test_the_copies_of_a_row_are_divided_however_low_the_weight_of_each(con, grow, validated):
     con.execute("""
         CREATE OR REPLACE TABLE copies AS
@@ -154,6 +159,7 @@ def test_the_copies_of_a_row_are_divided_however_low_the_weight_of_each(con, gro
 
 
 @pytest.mark.parametrize("source", ["a table", "a table with a column named rowid", "a view", "a frame"])
+@pytest.mark.slow
 def test_a_wide_table_is_encoded_in_stages_that_keep_its_rows_together(con, grow, source):
     columns = ", ".join(f"{uniform(k)} AS {'rowid' if k == 0 and 'rowid' in source else f'x{k}'}" for k in range(30))
     rows = f"SELECT *, (x1 > 0.3) <> (x29 > 0.6) AS y FROM (SELECT {columns} FROM range(101000) t(i))"

@@ -78,6 +78,7 @@ def test_a_branch_that_only_fractional_rows_reached_is_removed(grow):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_validation_scores_the_tree_that_is_delivered(con, fit, seed):
     training, held_out = (random_table(seed + side, rows=200, missing=0.35) for side in (0, 10))
     tree = fit(training, validation=held_out, prune="none")

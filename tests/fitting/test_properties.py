@@ -20,7 +20,7 @@ OPTIONS = [
 cases = given(seed=st.integers(0, 10**6), classes=st.sampled_from([0, 2, 3]))
 quick = settings(max_examples=12, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 each_algorithm = pytest.mark.parametrize(
-    "options", [pytest.param(each, marks=[pytest.mark.slow] * (i > 0)) for i, each in enumerate(OPTIONS)], ids=str
+    "options", [pytest.param(each, marks=[pytest.mark.slow] * (i != 1)) for i, each in enumerate(OPTIONS)], ids=str
 )
 
 

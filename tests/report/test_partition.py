@@ -81,6 +81,7 @@ def test_a_large_tree_is_averaged_over_its_best_leaves():
     ],
     ids=lambda values: type(values[0]).__name__,
 )
+@pytest.mark.slow
 def test_any_kind_of_feature_has_its_dots_in_the_right_region(values):
     data = pa.table({"$x$": values, "level": [7] * 4, "y": [0.0, 0.0, 1.0, 1.0]})
     tree = sqltree.fit(data, "y", task="regression", prune="none")

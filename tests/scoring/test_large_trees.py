@@ -116,6 +116,7 @@ def test_sql_server_never_gets_more_than_ten_levels_of_case():
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.slow
 def test_a_weighted_sum_limited_to_the_needed_subtrees_matches_the_oracle(database, monkeypatch, classes):
     monkeypatch.setattr(scoring, "SMALL_TREE_LEAVES", 0)
     monkeypatch.setattr(compiler, "MAX_READABLE_LEAVES", 0)
