@@ -2,7 +2,7 @@
 
 Those peers do not run on Python 3.15, so PYTHON is the interpreter of an environment of their own:
 
-    python3.14 -m venv peers && peers/bin/pip install "duckdb<2" joinboost orbital ydf
+    python3.14 -m venv peers && peers/bin/pip install "duckdb<2" "scikit-learn<1.10" joinboost orbital pandas ydf
 
 JoinBoost takes minutes, so a peer that trains runs once. Each function returns our seconds and the peer's.
 """
