@@ -96,10 +96,14 @@ def test_an_unseen_category_averages_the_branches(database):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("engine", ["sqlite", "postgres", "spark"])
-def test_a_very_deep_tree(request, engine):
-    columns = {"x": list(range(1200)), "y": [i % 2 for i in range(1200)]}
-    assert fit_and_check_predictions(request.getfixturevalue(f"{engine}_database"), columns).depth == 1199
+@pytest.mark.parametrize(
+    ("database", "depth"),
+    [("sqlite", 1200), ("postgres", 1200), ("spark", 120), ("spark", 1200)],
+    indirect=["database"],
+)
+def test_a_very_deep_tree(database, depth):
+    columns = {"x": list(range(depth + 1)), "y": [i % 2 for i in range(depth + 1)]}
+    assert fit_and_check_predictions(database, columns).depth == depth
 
 
 @pytest.mark.slow
