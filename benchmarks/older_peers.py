@@ -5,7 +5,6 @@ python older_peers.py JOB FOLDER
 The folder holds `train.parquet`. A job prints the seconds that its fit took, or writes its SQL to the folder.
 """
 
-import pickle
 import sys
 import time
 from pathlib import Path
@@ -46,12 +45,21 @@ def ydf_cart(con):
     return lambda: learner.train(con.table("train").df(), verbose=0)
 
 
-def write_orbital_sql(folder):
-    """Write both forms of orbital's SQL for the model in `model.pickle`."""
+def model_to_import(con):
+    """Return some rows and a model of them. Each side fits it, since their scikit-learn versions share no pickles."""
+    from sklearn.ensemble import GradientBoostingRegressor
+
+    rows = con.sql(r"SELECT COLUMNS('^[us]\d$'), y FROM train LIMIT 20000").df()
+    y = rows.pop("y")
+    return rows, GradientBoostingRegressor(n_estimators=100, max_depth=5, random_state=0).fit(rows, y)
+
+
+def write_orbital_sql(con, folder):
+    """Write both forms of orbital's SQL for that model."""
     import orbital
     from sklearn.pipeline import make_pipeline
 
-    model = pickle.loads((folder / "model.pickle").read_bytes())
+    _, model = model_to_import(con)
     types = {name: orbital.types.DoubleColumnType() for name in model.feature_names_in_}
     parsed = orbital.parse_pipeline(make_pipeline(model), types)
     for choice in (False, True):
@@ -59,10 +67,10 @@ def write_orbital_sql(folder):
 
 
 def main(job, folder):
-    if job == "orbital":
-        return write_orbital_sql(folder)
     con = duckdb.connect()
     con.read_parquet(str(folder / "train.parquet")).to_table("train")
+    if job == "orbital":
+        return write_orbital_sql(con, folder)
     fit = {each.__name__: each for each in (joinboost_tree, joinboost_rounds, ydf_cart)}[job](con)
     start = time.perf_counter()
     fit()

@@ -8,7 +8,6 @@ JoinBoost takes minutes, so a peer that trains runs once. Each function returns 
 """
 
 import argparse
-import pickle
 import subprocess
 import tempfile
 from functools import partial
@@ -16,15 +15,12 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-from sklearn.ensemble import GradientBoostingRegressor
 
 import sqltree
 from benchmarks import older_peers
 from benchmarks.ensemble_speed import N_TREES, PEER_SIZE
 from benchmarks.tables import create
 from benchmarks.timing import machine, race
-
-NUMBERS = [f"u{k}" for k in range(5)] + [f"s{k}" for k in range(5)]
 
 
 def seconds(call, *arguments, **options):
@@ -49,13 +45,11 @@ def rounds(con, folder, peer):
 
 def imported(con, folder, peer):
     """Both sides' queries are written beforehand, and run here. orbital's faster form counts."""
-    sample = con.sql(f"SELECT {', '.join(NUMBERS)}, y FROM train LIMIT 20000").df()
-    model = GradientBoostingRegressor(n_estimators=N_TREES, max_depth=5).fit(sample[NUMBERS], sample.y)
-    (folder / "model.pickle").write_bytes(pickle.dumps(model))
+    sample, model = older_peers.model_to_import(con)
     peer("orbital")
     queries = [sqltree.from_model(model).to_sql("train", keep=[]), *(path.read_text() for path in folder.glob("*.sql"))]
     (ours, predicted), *theirs = race(*(lambda query=query: con.sql(query).to_arrow_table() for query in queries))
-    np.testing.assert_allclose(predicted[0][: len(sample)], model.predict(sample[NUMBERS]), atol=1e-9)
+    np.testing.assert_allclose(predicted[0][: len(sample)], model.predict(sample), atol=1e-9)
     return ours, min(taken for taken, _ in theirs)
 
 
