@@ -64,9 +64,8 @@ class DuckDBPrimitives(Engine):
         """
         if len(edges) <= 4:
             return super().bin_code(value, edges, label)
-        numbers = _as_duckdb_doubles(edges)
-        if pa.types.is_temporal(edges.type):
-            value_range = value_range._replace(low=value_range.low / 1e6, high=value_range.high / 1e6)
+        numbers, unit = _as_duckdb_doubles(edges), _duckdb_unit(edges.type)
+        value_range = value_range._replace(low=value_range.low / unit, high=value_range.high / unit)
         grid = fit_grid(numbers).covering(value_range.low, value_range.high)
         first, beyond = grid.edges_in_cells(numbers)
         first = np.minimum(first, len(edges) - 1)
@@ -130,4 +129,9 @@ class DuckDBPrimitives(Engine):
 
 def _as_duckdb_doubles(edges: pa.Array) -> Floats:
     """Convert as DuckDB's cast does or, for dates and times, as its EPOCH does."""
-    return as_doubles(edges) / 1e6 if pa.types.is_temporal(edges.type) else as_doubles(edges)
+    return as_doubles(edges) / _duckdb_unit(edges.type)
+
+
+def _duckdb_unit(type: pa.DataType) -> float:
+    """`as_doubles` gives dates and times in microseconds, and DuckDB's EPOCH gives them in seconds."""
+    return 1e6 if pa.types.is_temporal(type) else 1.0
