@@ -160,8 +160,10 @@ def _boost(
     scores = RowScores(folds, loss, folds.training.n_rows if arguments.subsample else MAX_SCORED_ROWS, options.seed)
     n_gradients = min(max(2 * scores.n_rows, SAMPLE_ROWS), SAMPLE_ROWS * math.sqrt(n_sums))
     share = arguments.subsample or min(n_gradients / n_sums / max(scores.n_rows, 1), 1)
+    noise_gain = 1.0
     for number in count():
-        rows = scores.gradients(share, options.seed + number)
+        rows, sampling_noise = scores.gradients(share, options.seed + number)
+        splitter.design_effect = noise_gain + sampling_noise
         source = HistogramSource(
             rows, folds.n_trees * n_sums, objective.bin_aggregates, objective.node_aggregates, features
         )
@@ -176,5 +178,5 @@ def _boost(
         scores.add(separate, splits)
         held_out_loss = scores.held_out_loss()
         if held_out_loss is not None:
-            splitter.design_effect = folds.design_effect * loss.noise_gain(held_out_loss.mean)
+            noise_gain = folds.design_effect * loss.noise_gain(held_out_loss.mean)
         yield Round(separate[:n_sums], splits, held_out_loss)

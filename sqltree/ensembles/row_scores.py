@@ -33,6 +33,17 @@ class MeanLoss(NamedTuple):
     standard_error: float
 
 
+class Gradients(NamedTuple):
+    """The rows that one round learns from.
+
+    Attributes:
+        sampling_noise: What one given split gains on average only because these rows are a sample.
+    """
+
+    rows: EncodedRows
+    sampling_noise: float
+
+
 class RowScores:
     """A stored table with the codes, `y`, `w`, the sums `f0, f1, ...`, and `held_out`, which is 1 or 0.
 
@@ -78,8 +89,7 @@ class RowScores:
         minimal variance sampling (Ibragimov and Gusev 2019).
         """
         total = self._engine.fetch(select("SELECT SUM(w * :size) FROM :rows AS sized", size=size, rows=rows.copy()))
-        # The last digits of a sum depend on the order of its terms, and must not change the sample.
-        factor = self._engine.dialect.literal(float(f"{n_rows / max(total[0][0].as_py() or 0.0, TINY**0.5):.3g}"))
+        factor = self._engine.dialect.literal(_rounded(n_rows / max(total[0][0].as_py() or 0.0, TINY**0.5)))
         return select(
             """SELECT :columns, CASE WHEN chance < 1 THEN w / chance ELSE w END AS w
             FROM (SELECT *, w * :size * :factor AS chance FROM :rows AS sized) AS drawn WHERE :draw < chance * :p""",
@@ -91,7 +101,7 @@ class RowScores:
             p=PRIME,
         )
 
-    def gradients(self, share: float, seed: int) -> EncodedRows:
+    def gradients(self, share: float, seed: int) -> Gradients:
         """Return about this share of the training rows, once for each sum, as the objective `Newton` reads them.
 
         SELECT codes0, residual / hessian AS y, w * hessian AS w, model * 3 + output AS node FROM ...
@@ -109,21 +119,24 @@ class RowScores:
             rows=self._loss.with_helpers(training),
             outputs=engine.constant_table(pa.table({"k": range(n_sums)})),
         )
-        n_rows = self.n_rows * n_sums * share
+        n_rows, passed_on = self.n_rows * n_sums * share, [exp.column("node")]
         if share < 1:
             residual, hessian, node = map(exp.column, ["residual", "hessian", "node"])
             size, salts = _gradient_size(residual, hessian), [node, exp.Literal.number(seed)]
-            derivatives = self._sample(derivatives, [*values, residual, hessian, node], size, n_rows, salts)
+            passed_on.append(exp.column("chance"))
+            derivatives = self._sample(derivatives, [*values, residual, hessian, *passed_on], size, n_rows, salts)
         query = select(
-            "SELECT :words, residual / (hessian + :least) AS y, w * (hessian + :least) AS w, node FROM :rows AS d",
+            "SELECT :words, residual / (hessian + :least) AS y, w * (hessian + :least) AS w, :others FROM :rows AS d",
             words=values[:-1],
+            others=passed_on,
             least=engine.dialect.literal(MIN_HESSIAN),
             rows=derivatives,
         )
         if self._gradients:
             engine.release(self._gradients)
         self._gradients = engine.store(Relation(query))
-        return replace(self._rows, relation=self._gradients, is_weighted=True, n_rows=max(int(n_rows), 1))
+        rows = replace(self._rows, relation=self._gradients, is_weighted=True, n_rows=max(int(n_rows), 1))
+        return Gradients(rows, _sampling_noise(rows) if share < 1 else 0.0)
 
     def add(self, trees: Sequence[TreeArrays], splits: BinSplits) -> None:
         """Add a tree to each sum of each model. The compiler writes it as a tree over the bin codes.
@@ -165,6 +178,21 @@ class RowScores:
             return None
         variance = max(squares / weight - (total / weight) ** 2, 0)
         return MeanLoss(total / weight, math.sqrt(self._design_effect * variance / weight))
+
+
+def _sampling_noise(sample: EncodedRows) -> float:
+    """Return the Horvitz-Thompson variance of the sum of the gradients, for each unit of hessian."""
+    query = select(
+        "SELECT SUM(CASE WHEN chance < 1 THEN (1 - chance) * :g * :g ELSE 0 END) / SUM(w) FROM :rows",
+        g=sample.engine.flush_to_zero(sql("w * y")),
+        rows=sample.relation.table,
+    )
+    return _rounded(sample.engine.fetch(query)[0][0].as_py() or 0.0)
+
+
+def _rounded(total: float) -> float:
+    """The last digits of a sum depend on the order of its terms, and must not change the model."""
+    return float(f"{total:.3g}")
 
 
 def _gradient_size(residual: exp.Expr, hessian: exp.Expr) -> exp.Expr:

@@ -147,6 +147,14 @@ def test_a_sample_for_boosting_keeps_a_rare_class_whole():
     assert 1e-4 < abs(sampled.root.n / of_all.root.n - 1) < 0.2
 
 
+def test_the_noise_of_a_sample_does_not_favour_a_column_of_many_categories():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=20_000), "shop": rng.choice([f"s{k}" for k in range(40)], 20_000)})
+    frame["y"] = rng.logistic(size=20_000) < frame.x
+    boosted = sqltree.fit_boosted(frame, "y", n_trees=5, subsample=0.1, validation=0, max_depth=3, max_features=2)
+    assert boosted.importances().set_index("feature").importance["shop"] < 0.02
+
+
 @pytest.mark.parametrize("max_features", [1, 5])
 def test_each_node_chooses_among_its_own_random_features(max_features):
     """Few features are counted by a join, and many by dropping the others' histograms."""
