@@ -159,7 +159,9 @@ def _boost(
     features = RandomFeatures(len(description.mappers), arguments.max_features, options.seed)
     scores = RowScores(folds, loss, folds.training.n_rows if arguments.subsample else MAX_SCORED_ROWS, options.seed)
     n_gradients = min(max(2 * scores.n_rows, SAMPLE_ROWS), SAMPLE_ROWS * math.sqrt(n_sums))
-    share = arguments.subsample or min(n_gradients / n_sums / max(scores.n_rows, 1), 1)
+    if arguments.subsample:  # It is a share of the table's rows, of which `scores` may hold many as one.
+        n_gradients = arguments.subsample * description.rows.n_rows * (folds.n_trees - arguments.validation) * n_sums
+    share = 1.0 if arguments.subsample == 1 else min(n_gradients / n_sums / max(scores.n_rows, 1), 1)
     noise_gain = 1.0
     for number in count():
         rows, sampling_noise = scores.gradients(share, options.seed + number)

@@ -22,6 +22,7 @@ from sqltree.model.target import Target
 from sqltree.model.tree_arrays import TreeArrays
 from sqltree.syntax import Relation, alias, balanced_chain, select, sql, union_all
 from sqltree.validation.folds import Folds
+from sqltree.validation.observations import has_copies, merge_copies
 
 MIN_HESSIAN = 1e-9
 MAX_HELD_OUT_ROWS = 200_000
@@ -69,6 +70,8 @@ class RowScores:
 
     def _first_scores(self, part: EncodedRows, held_out: int, max_rows: int, seed: int) -> exp.Select:
         """Return the rows with the start of each sum, sampled by their first gradients if there are too many."""
+        if has_copies(part, finds_blocks=True):  # A hash would draw all the copies of a row together, or none.
+            part = merge_copies(part, weights_are_counts=False, apart=["node"])
         sums = [alias(self._engine.dialect.literal(start), f"f{k}") for k, start in enumerate(self._loss.base.tolist())]
         columns = [*part.value_columns(), alias(sql("node"), "model"), alias(exp.convert(held_out), "held_out"), *sums]
         template, weight = "SELECT :columns, CAST(:w AS DOUBLE) AS w FROM :rows", sql("w" if part.is_weighted else "1")

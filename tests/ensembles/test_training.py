@@ -155,6 +155,15 @@ def test_the_noise_of_a_sample_does_not_favour_a_column_of_many_categories():
     assert boosted.importances().set_index("feature").importance["shop"] < 0.02
 
 
+@pytest.mark.parametrize("options", [{"validation": 0}, {"groups": "customer"}])
+def test_a_sample_for_boosting_does_not_draw_equal_rows_together(options):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.integers(4, size=20_000), "customer": np.arange(20_000) // 2})
+    frame["y"] = rng.logistic(size=20_000) < frame.x - 1
+    boosted = sqltree.fit_boosted(frame, "y", features=["x"], n_trees=4, learning_rate=1, subsample=0.1, **options)
+    np.testing.assert_allclose(boosted.predict_proba(frame)[True], frame.groupby("x").y.transform("mean"), atol=0.02)
+
+
 @pytest.mark.parametrize("max_features", [1, 5])
 def test_each_node_chooses_among_its_own_random_features(max_features):
     """Few features are counted by a join, and many by dropping the others' histograms."""
