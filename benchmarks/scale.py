@@ -4,12 +4,12 @@ import multiprocessing
 import resource
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
 
 import sqltree
+from benchmarks.profiling import Recording
 from benchmarks.tables import create
 
 
@@ -20,12 +20,13 @@ def write(path, rows):
 
 
 def fit(path):
-    """Seconds, and the process's peak memory in GB."""
+    """Seconds, the process's peak memory in GB, and where the time went."""
+    latest = Recording()
     with duckdb.connect(path, read_only=True, config={"memory_limit": "2GB"}) as con:
-        start = time.perf_counter()
-        sqltree.fit("train", "y", con=con, max_depth=8, prune="none", progress=False)
-        seconds = time.perf_counter() - start
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        with latest.recording():
+            sqltree.fit("train", "y", con=con, max_depth=8, prune="none", progress=False)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        return latest.seconds, peak, latest.summary(con)
 
 
 def in_new_process(function, *arguments):
@@ -34,15 +35,15 @@ def in_new_process(function, *arguments):
 
 
 def main():
-    print("| Rows | Seconds | Times the first | Peak memory, GB |\n|---|---|---|---|")
+    print("| Rows | Seconds | Times the first | Peak memory, GB | Profile |\n|---|---|---|---|---|")
     times = []
     for rows in (10**7, 10**8):
         with tempfile.TemporaryDirectory(dir=sys.argv[1] if len(sys.argv) > 1 else None) as folder:
             path = Path(folder) / "scale.duckdb"
             in_new_process(write, path, rows)
-            seconds, peak = in_new_process(fit, path)
+            seconds, peak, profile = in_new_process(fit, path)
         times.append(seconds)
-        print(f"| {rows:,} | {seconds:.1f} | {seconds / times[0]:.1f} | {peak:.2f} |", flush=True)
+        print(f"| {rows:,} | {seconds:.1f} | {seconds / times[0]:.1f} | {peak:.2f} | {profile} |", flush=True)
 
 
 if __name__ == "__main__":

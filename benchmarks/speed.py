@@ -15,6 +15,7 @@ import pandas as pd
 
 import sqltree
 from benchmarks import peers
+from benchmarks.profiling import Recording
 from benchmarks.tables import SHAPES, create
 from benchmarks.timing import machine, race
 
@@ -24,8 +25,9 @@ PEERS = {"LightGBM": peers.fit_lightgbm, "scikit-learn": peers.fit_sklearn}
 
 
 class Bench:
-    def __init__(self, folder, table, scale, runs):
+    def __init__(self, folder, table, scale, runs, profile):
         self.folder, self.table, self.scale = Path(folder), table, scale
+        self.profile, self.latest = profile, Recording()
         self.race = partial(race, runs=runs, warm_up=runs > 1)
         self.con = duckdb.connect(self.folder / "benchmark.duckdb")
 
@@ -35,9 +37,9 @@ class Bench:
         self.con.execute("CHECKPOINT")
 
     def grow(self, source="train", **options):
-        return sqltree.fit(
-            source, "y", con=self.con, progress=False, **{"max_depth": peers.DEPTH, "prune": "none"} | options
-        )
+        options = {"max_depth": peers.DEPTH, "prune": "none"} | options
+        with self.latest.recording():
+            return sqltree.fit(source, "y", con=self.con, progress=False, **options)
 
     def score(self, tree):
         found = tree.evaluate("test", con=self.con)
@@ -51,6 +53,8 @@ class Bench:
             self.report(work, name, ours, theirs, f"{scores}; export {peer.training.seconds:.2f} s")
 
     def report(self, work, peer, ours, theirs, remark):
+        if self.profile:
+            remark += f"; {self.latest.summary(self.con)}"
         cells = f"{work} | {self.table} | {peer} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} | {remark}"
         print(f"| {cells} |", flush=True)
 
@@ -74,7 +78,12 @@ def parquet(bench):
 
 def million(bench):
     bench.tables(MILLION)
-    bench.against("1M rows", ["LightGBM", "scikit-learn"])
+    bench.against("1M rows", ["LightGBM"])
+
+
+def scikit_learn(bench):
+    bench.tables(MILLION)
+    bench.against("1M rows", ["scikit-learn"])
 
 
 def missing(bench):
@@ -150,6 +159,7 @@ WORKS = {
         regression,
         parquet,
         million,
+        scikit_learn,
         missing,
         wide,
         levels,
@@ -168,13 +178,14 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="a factor on the numbers of rows")
     parser.add_argument("--tables", nargs="+", choices=list(SHAPES), default=list(SHAPES))
     parser.add_argument("--runs", type=int, default=3, help="a single run has no warm-up")
+    parser.add_argument("--profile", action="store_true", help="also say where the time of sqltree's fit goes")
     arguments = parser.parse_args()
     print(machine("duckdb", "lightgbm", "scikit-learn"), f"scale {arguments.scale:g}\n", sep="; ")
     print("| Work | Table | Peer | sqltree, s | Peer, s | Times as fast | Score, sqltree / peer |\n" + "|---" * 7 + "|")
     for name in arguments.works or WORKS:
         for table in ["nycflights13"] if name == "flights" else arguments.tables:
             with tempfile.TemporaryDirectory() as folder:
-                bench = Bench(folder, table, arguments.scale, arguments.runs)
+                bench = Bench(folder, table, arguments.scale, arguments.runs, arguments.profile)
                 with bench.con:
                     WORKS[name](bench)
 
