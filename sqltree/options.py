@@ -186,21 +186,21 @@ class FitArguments(RateOptions, ClassOptions, TreeOptions, DataArguments):
     """The arguments of `fit`."""
 
 
-@dataclass(eq=False, repr=False)
-class RankArguments(DataArguments):
-    """The arguments of `rank_features`, which also takes `con` by position."""
-
-    con: object = option(None, DataArguments.__dataclass_fields__["con"].metadata["help"])
-    criterion: str | None = option(
-        None, 'Any criterion of a fit. By default "entropy", or "squared_error" for regression.'
-    )
-    where: str | None = option(None, TreeOptions.__dataclass_fields__["where"].metadata["help"])
-
-
 def _as_in(options_class: type, name: str) -> Any:
     """Declare an option that another class has too."""
     (declared,) = (each for each in fields(options_class) if each.name == name)
     return field(default=declared.default, metadata=declared.metadata)
+
+
+@dataclass(eq=False, repr=False)
+class RankArguments(DataArguments):
+    """The arguments of `rank_features`, which also takes `con` by position."""
+
+    con: object = _as_in(DataArguments, "con")
+    criterion: str | None = option(
+        None, 'Any criterion of a fit. By default "entropy", or "squared_error" for regression.'
+    )
+    where: str | None = _as_in(TreeOptions, "where")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -63,11 +63,7 @@ def _split_into_methods(node: exp.Expr) -> int:
         return size
     if isinstance(node, exp.Case):
         return _split_case(node)
-    for operand, operand_size in sorted(operands, key=lambda pair: -pair[1]):
-        if size > MAX_METHOD_SIZE and operand_size > CALL_SIZE:
-            _move_to_method(operand)
-            size -= operand_size - CALL_SIZE
-    return size
+    return _move_largest(operands, size)
 
 
 def _group_whens(case: exp.Case) -> None:
@@ -94,11 +90,7 @@ def _split_case(case: exp.Case) -> int:
     whens = case.args["ifs"]
     operands = [case.this, case.args.get("default"), *(part for when in whens for part in when.iter_expressions())]
     sizes = [(operand, _split_into_methods(operand)) for operand in operands if operand]
-    size = 1 + len(whens) + sum(operand_size for _, operand_size in sizes)
-    for operand, operand_size in sorted(sizes, key=lambda pair: -pair[1]):
-        if size > MAX_METHOD_SIZE and operand_size > CALL_SIZE:
-            _move_to_method(operand)
-            size -= operand_size - CALL_SIZE
+    size = _move_largest(sizes, 1 + len(whens) + sum(operand_size for _, operand_size in sizes))
     if size <= MAX_METHOD_SIZE:
         return size
     kept = max(1, len(whens) * MAX_METHOD_SIZE // size // 2)
@@ -108,7 +100,10 @@ def _split_case(case: exp.Case) -> int:
     return _split_into_methods(case)
 
 
-def _move_to_method(operand: exp.Expr) -> None:
-    """Replace an expression with `TRY(expression)`."""
-    wrapper = operand.replace(call("TRY"))
-    wrapper.set("expressions", [operand.unnest()])
+def _move_largest(operands: list[tuple[exp.Expr, int]], size: int) -> int:
+    """Wrap operands in `TRY(...)`, the largest first, until their node's size fits. Return the size that is left."""
+    for operand, operand_size in sorted(operands, key=lambda pair: -pair[1]):
+        if size > MAX_METHOD_SIZE and operand_size > CALL_SIZE:
+            operand.replace(call("TRY")).set("expressions", [operand.unnest()])
+            size -= operand_size - CALL_SIZE
+    return size

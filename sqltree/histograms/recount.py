@@ -31,7 +31,7 @@ def count_at_nodes(
             of by the children's weights in `tree`.
     """
     inner = np.flatnonzero(~tree.is_leaf)
-    routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers))
+    routing = _route_by_weights(rows, tree, inner, splits)
     needs_new_shares = routing.has_missing & (routing.splits.default_branch < 0)
     needs_new_shares &= new_shares is not None and new_shares[inner]
     depths_of_leaves = set(tree.depth[tree.is_leaf].tolist())
@@ -57,7 +57,7 @@ def count_at_nodes(
 def rows_at_leaves(rows: EncodedRows, tree: TreeArrays, splits: BinSplits) -> EncodedRows:
     """Return the rows with the index of their leaf in `node`. The arguments are as in `count_at_nodes`."""
     inner = np.flatnonzero(~tree.is_leaf)
-    routing = _route_by_weights(rows, tree, inner, extend_to_thresholds(splits[tree.split[inner]], rows.mappers))
+    routing = _route_by_weights(rows, tree, inner, splits)
     table = WorkingTable(rows)
     for depth in range(len(tree.levels) - 1):
         finished = np.flatnonzero(tree.is_leaf & (tree.depth <= depth))
@@ -79,6 +79,7 @@ def sums_over_subtrees(tree: TreeArrays, sums: Floats, aggregates: Aggregates) -
 
 def _route_by_weights(rows: EncodedRows, tree: TreeArrays, nodes: Ints, splits: BinSplits) -> Routing:
     """Route these nodes by their splits. Rows with no branch take the default, or else go by the children's weights."""
+    splits = extend_to_thresholds(splits[tree.split[nodes]], rows.mappers)
     child, branches = tree.children[nodes].values, splits.branch_index
     default = branches.repeat(splits.default_branch)
     share = np.where(default < 0, branches.shares(tree.weight[child]), branches.position == default)

@@ -21,7 +21,7 @@ class Histograms:
         feature: (n_histograms,) the feature's index.
         bins: Which bins belong to which histogram.
         code: (n_bins,) each bin's code. Codes ascend within a histogram, so NULL's bin, code 0, comes first.
-        sums: (n_sums, n_bins) the objective's `histogram_aggregates` of each bin.
+        sums: (n_sums, n_bins) the objective's `bin_aggregates` of each bin.
     """
 
     node: Ints

@@ -74,15 +74,20 @@ class TrainingRows:
         total = float(f"{self.total_weight / unit:.14g}")
         return replace(self, expressions={**self.expressions, "w": weight}, total_weight=total, weight_unit=unit)
 
-    def mean_and_deviation(self) -> tuple[float, float]:
-        """Return those of a numeric target. It is summed as its place in its range, so that no square overflows."""
+    def scaled_target(self) -> tuple[exp.Expr, float, float]:
+        """Return a numeric `y` scaled to lie from 0 to 1, its least value, and half its range, which is finite."""
         low, high = self.target_range or (0.0, 0.0)
-        literal, width = self.engine.dialect.literal, high / 2 - low / 2 or 1.0
-        place = sql("(CAST(y AS DOUBLE) / 2 - :low) / :width", low=literal(low / 2), width=literal(width))
-        parts = {"w": sql("w" if self.is_weighted else "1"), "y": self.engine.flush_to_zero(place)}
+        literal, half_range = self.engine.dialect.literal, high / 2 - low / 2 or 1.0
+        scaled = sql("(CAST(y AS DOUBLE) / 2 - :low) / :width", low=literal(low / 2), width=literal(half_range))
+        return self.engine.flush_to_zero(scaled), low, half_range
+
+    def mean_and_deviation(self) -> tuple[float, float]:
+        """Return those of a numeric target. It is scaled first, so that no square overflows."""
+        scaled, low, half_range = self.scaled_target()
+        parts = {"w": sql("w" if self.is_weighted else "1"), "y": scaled}
         found = self.fetch(self.query("SELECT SUM(:w * :y), SUM(:w * :y * :y) FROM :rows", ["y"], **parts))
         mean, square = (float(values[0].as_py()) / self.total_weight for values in found.columns)
-        return low + mean * width * 2, math.sqrt(max(square - mean * mean, 0)) * width * 2
+        return low + mean * half_range * 2, math.sqrt(max(square - mean * mean, 0)) * half_range * 2
 
     def dispersion(self) -> float:
         """Return the target's variance over its mean, which is 1 for Poisson counts."""

@@ -150,10 +150,7 @@ def _comparable_target(description: DataDescription) -> exp.Expr:
     """Return the target as a number from 0 to 1: whether it is the commonest class, or its place in its range."""
     if description.classes:
         return sql("CASE WHEN y = :commonest THEN 1 ELSE 0 END", commonest=int(description.classes.weights.argmax()))
-    low, high = description.rows.target_range or (0.0, 0.0)
-    literal = description.rows.engine.dialect.literal
-    place = sql("(y / 2 - :low) / :width", low=literal(low / 2), width=literal(high / 2 - low / 2 or 1.0))
-    return description.rows.engine.flush_to_zero(place)
+    return description.rows.scaled_target()[0]
 
 
 def _rows_of_trees(

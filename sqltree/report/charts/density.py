@@ -14,7 +14,7 @@ from sqltree.engines.primitives import Lookup
 from sqltree.errors import SQLTreeError
 from sqltree.model.columns import Column, Kind, Role
 from sqltree.model.fitted import Model
-from sqltree.syntax import alias, select, sql
+from sqltree.syntax import select, sql
 
 N_BINS = 40
 """The bins on a numeric axis. With more, neighbouring dots would overlap."""
@@ -182,7 +182,6 @@ def _time_as_datetime(value: Any) -> Any:
 
 def _points_query(rows: ScoringSource, columns: dict[str, exp.Expr], joins: Iterable[exp.Join] = ()) -> exp.Select:
     """`SELECT <expression> AS <key>, ... FROM <table> AS source <joins>`."""
-    aliased = [alias(value, name) for name, value in columns.items()]
-    query = select("SELECT :columns FROM :rows AS source", columns=aliased, rows=rows.source.table.copy())
+    query = rows.select(columns)
     query.set("joins", list(joins))
     return query
