@@ -28,7 +28,7 @@ from sqltree.syntax import balanced_chain, sql
 MAX_EXPONENT = 300.0
 """PostgreSQL raises an error where EXP would overflow or underflow."""
 MAX_INLINE_LEAVES = 10_000
-"""With more leaves, DuckDB plans the query faster if each tree is a helper column than if all are in one sum."""
+"""With more leaves, DuckDB is faster if each tree is a helper column, and if similar rows are next to each other."""
 
 
 class EnsembleCompiler(Scorer):
@@ -83,6 +83,9 @@ class EnsembleCompiler(Scorer):
     def _sum(self, output: int) -> exp.Expr:
         model = self.model
         members = [index for index, own in enumerate(model.outputs) if own in (None, output)]
+
+        if self._is_vectorized and model.n_leaves > MAX_INLINE_LEAVES:
+            self.query.sort_rows(lambda: self._tree_case(0, range(len(model.trees[0].leaves))))
 
         def total() -> exp.Expr:
             value = balanced_chain(

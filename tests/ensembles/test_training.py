@@ -293,3 +293,13 @@ def test_a_column_for_each_tree_changes_no_score_and_stays_out_of_the_result(mon
     query = forest.to_sql(penguins, proba=True)
     assert "sqltree_tree_4" in query
     pd.testing.assert_frame_equal(duckdb.sql(query).df(), expected)
+
+
+@pytest.mark.parametrize("column", ["sex", "species"])
+def test_sorting_the_rows_for_a_large_forest_changes_neither_their_scores_nor_their_order(column, monkeypatch):
+    penguins = pd.read_csv("examples/penguins.csv").sample(frac=1, random_state=0)
+    forest = sqltree.fit_forest(penguins, column, n_trees=5)
+    expected = forest.predict_proba(penguins)
+    monkeypatch.setattr("sqltree.compiler.ensemble.MAX_INLINE_LEAVES", 0)
+    assert "sqltree_sorted" in forest.to_sql("penguins", keep=[])
+    pd.testing.assert_frame_equal(forest.predict_proba(penguins), expected)
