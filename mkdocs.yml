@@ -39,7 +39,7 @@ nav:
       - scoring.md
       - dialects.md
   - Look up:
-      - api.md
+      - Reference: api.md
       - command-line.md
       - scikit-learn.md
       - limits.md

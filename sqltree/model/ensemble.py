@@ -1,6 +1,5 @@
 """`EnsembleModel`: trees whose values are added up."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -8,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sqltree.arrays import Floats
-from sqltree.model.columns import Kind
+from sqltree.model.columns import Kind, show
 from sqltree.model.fitted import BaseModel, Model
 from sqltree.model.nodes import Node
 from sqltree.model.target import Target
@@ -80,5 +79,6 @@ def member_target(target: Target, output: int | None, link: Link) -> Target:
     """Return the target of a tree that adds to this sum."""
     if output is None:
         return target
-    classes: Sequence[object] = target.classes[1:] if link == "logistic" else target.classes
-    return Target(f"the score of {f'{target.name} = {classes[output]}' if classes else target.name}", Kind.FLOAT)
+    classes = target.classes[1:] if link == "logistic" else target.classes
+    subject = f"{target.name} = {show(classes[output])}" if classes else target.name
+    return Target(f"the score of {subject}", Kind.FLOAT)
